@@ -1,0 +1,126 @@
+"""A back-off n-gram model: probabilities, perplexity and its form for a search."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lm.automaton import Automaton, step
+from lm.binary import read_binary, write_binary
+from lm.errors import InputError
+from lm.files import PathLike
+from lm.jit import kernel
+from lm.text import END, START, UNKNOWN, find_marker, fold
+from lm.trie import MISSING, Level, to_automaton
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well a model predicts a text. Each word and each sentence end is one prediction."""
+
+    sentences: int
+    words: int
+    unknown_words: int
+    entropy: float  # bits a prediction, leaving out unknown words
+    perplexity: float  # 2 ** entropy
+    entropy_with_unknown: float  # unknown words scored as <unk>; infinite if the model has none
+    perplexity_with_unknown: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NgramModel:
+    """An immutable back-off model, made by `lm.train` or `lm.load`. A word's id is its index in `words`."""
+
+    words: tuple[str, ...]
+    levels: tuple[Level, ...]
+
+    def __post_init__(self) -> None:
+        for array in itertools.chain.from_iterable(self.levels):
+            array.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"<NgramModel with {' + '.join(f'{size:,}' for size in self.sizes)} n-grams>"
+
+    @property
+    def order(self) -> int:
+        return len(self.levels)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of n-grams of each order."""
+        return tuple(len(level.word) for level in self.levels)
+
+    @cached_property
+    def automaton(self) -> Automaton:
+        """The model as a search sees it. State 0 is the empty context, and its arc `i` is word `i`."""
+        return to_automaton(self.levels, find_marker(self.words, START), find_marker(self.words, END))
+
+    def word_id(self, word: str) -> int | None:
+        """The id of this spelling, else of one that differs only in case or Unicode form, else None."""
+        found = self._ids.get(word)
+        return self._ids.get(fold(word)) if found is None else found
+
+    def log_prob(self, word: str, history: Sequence[str] = ()) -> float:
+        """The natural logarithm of P(word | history). Begin the history with "<s>" for the start of a sentence."""
+        if isinstance(history, str):
+            history = history.split()
+        return float(self._score(self._encode([*history, word]))[-1])
+
+    def evaluate(self, sentences: Iterable[Sequence[str]]) -> Evaluation:
+        """Entropy and perplexity on sentences, each a list of words."""
+        start, unknown = self._ids[START], self._ids.get(UNKNOWN, MISSING)
+        sentence_count = predictions = unknown_words = 0
+        known_total = total = 0.0
+        remaining = filter(None, ([word for word in words if fold(word) not in (START, END)] for words in sentences))
+        while batch := list(itertools.islice(remaining, 10_000)):
+            ids = self._encode(word for sentence in batch for word in (START, *sentence, END))
+            log_probs, is_unknown = self._score(ids)[ids != start], ids[ids != start] == unknown
+            sentence_count += len(batch)
+            predictions += len(log_probs)
+            unknown_words += int(is_unknown.sum())
+            total += float(log_probs.sum())
+            known_total += float(log_probs[~is_unknown].sum())
+        if not sentence_count:
+            raise InputError("the text to evaluate has no words; give at least one sentence")
+        entropies = -np.array([known_total / (predictions - unknown_words), total / predictions]) / math.log(2)
+        (entropy, with_unknown), (perplexity, perplexity_with_unknown) = entropies.tolist(), np.exp2(entropies).tolist()
+        word_count = predictions - sentence_count
+        return Evaluation(
+            sentence_count, word_count, unknown_words, entropy, perplexity, with_unknown, perplexity_with_unknown
+        )
+
+    def save(self, path: PathLike, *, bits: int | None = None) -> None:
+        """Write the compact binary form: lossless, or with each weight rounded to a code of 8 or 16 `bits`."""
+        write_binary(path, self.words, self.levels, bits)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "NgramModel":
+        """Open a file that `save` wrote."""
+        return cls(*read_binary(path))
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        folded = {fold(word): index for index, word in reversed(list(enumerate(self.words)))}
+        return folded | {word: index for index, word in enumerate(self.words)}
+
+    def _encode(self, words: Iterable[str]) -> np.ndarray:
+        unknown = self._ids.get(UNKNOWN, MISSING)
+        return np.array([unknown if found is None else found for found in map(self.word_id, words)], np.int32)
+
+    def _score(self, ids: np.ndarray) -> np.ndarray:
+        log_probs = np.empty(len(ids))
+        _score(self.automaton, self._ids[START], ids, log_probs)
+        return log_probs
+
+
+@kernel
+def _score(automaton: Automaton, start_word: int, ids: np.ndarray, log_probs: np.ndarray) -> None:
+    state = 0
+    for i in range(len(ids)):
+        if ids[i] == start_word:
+            log_probs[i], state = -np.inf, automaton.start
+        else:
+            log_probs[i], state = step(automaton, state, ids[i])

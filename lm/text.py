@@ -1,0 +1,139 @@
+"""Raw text to sentences and words."""
+
+import functools
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from lm.files import PathLike, open_text
+
+START, END, UNKNOWN = "<s>", "</s>", "<unk>"
+
+_APOSTROPHE = re.compile("[‘’ʼ]")
+_PLAIN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789 \t\r\n'"
+_WORD = r"""(?x)
+    </?\p{L}[\w-]*> | \[\p{L}[\w-]*\]         # a tag
+    | [\p{L}\p{N}] [\p{L}\p{M}\p{N}]*
+      (?: (?: ['\u200c\u200d] | (?<=\d)[.,:](?=\d) ) [\p{L}\p{M}\p{N}]+ )*   # don't, zero-width joiners, 3.14
+"""
+
+_OTHER_STOPS = "。！？।॥؟۔։።"  # Unlike the full stop, these never mark an abbreviation.
+_STOP = re.compile(f"[.!?{_OTHER_STOPS}]")
+_FINAL_STOP = re.compile(rf"{_STOP.pattern}\W*$")
+_INNER_STOP = re.compile(r"[.!?][^\w\s]{0,4}\s+\S")
+_AFTER_OTHER_STOP = re.compile(f"(?<=[{_OTHER_STOPS}])")
+_CURLY_QUOTE = re.compile("[“”‘’«»]")
+_ABBREVIATIONS = frozenset(
+    "mr mrs ms messrs mme mlle dr prof rev hon st sr jr capt col gen lt lieut maj sgt gov sen mt ft "  # noqa: SIM905
+    "vs viz cf e.g i.e a.m p.m u.s u.k vol pp approx dept inc ltd co jan feb aug sept oct nov dec".split()
+)
+_NARROWEST_MARGIN, _WIDEST_MARGIN = 30, 200
+_BLOCK_LINES = 500
+
+
+def fold(word: str) -> str:
+    """The form in which spellings are compared: lower case, composed accents and straight apostrophes."""
+    if word.isascii():
+        return word.lower()
+    return _APOSTROPHE.sub("'", unicodedata.normalize("NFC", word.lower()))
+
+
+def find_marker(vocabulary: Sequence[str], marker: str) -> int:
+    """The index of a marker such as `<s>` in either letter case. Raises ValueError if it is absent."""
+    return vocabulary.index(marker if marker in vocabulary else marker.upper())
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a sentence, in any script, without punctuation. Tags such as `[noise]` stay whole."""
+    text = fold(text)
+    if _is_plain(text):
+        return text.split()
+    found = _word_pattern().findall(text.replace("\N{SOFT HYPHEN}", ""))
+    return [word for word in found if word not in (START, END)]
+
+
+def sentences(lines: Iterable[str]) -> Iterator[list[str]]:
+    """The words of each sentence in `lines`, which may hold a sentence or a paragraph each, or be hard-wrapped."""
+    for block in _blocks(lines):
+        joined = " ".join(block)
+        if _is_plain(joined.lower()):
+            yield from (line.lower().split() for line in block)
+            continue
+        for passage in [joined] if _is_wrapped(block) else block:
+            yield from filter(None, map(words, _split_sentences(passage)))
+
+
+def read_sentences(path: PathLike) -> Iterator[list[str]]:
+    """The words of each sentence in a UTF-8 file, which may be compressed."""
+    with open_text(path) as stream:
+        yield from sentences(stream)
+
+
+def _is_plain(text: str) -> bool:
+    """Whether lower-case text is already just words and spaces, so that no pattern need run over it."""
+    if not text.isascii() or text.encode().translate(None, _PLAIN_BYTES):
+        return False
+    pieces = text.split("'")
+    return all(left[-1:].isalnum() and right[:1].isalnum() for left, right in itertools.pairwise(pieces))
+
+
+def _blocks(lines: Iterable[str]) -> Iterator[list[str]]:
+    """Paragraphs as lists of lines. A very long one comes in parts, cut at the end of a sentence if there is one."""
+    block: list[str] = []
+    for line in map(str.strip, lines):
+        if line:
+            block.append(line)
+        too_long = len(block) >= _BLOCK_LINES and (len(block) >= 2 * _BLOCK_LINES or _ends_sentence(line))
+        if block and (too_long or not line):
+            yield block
+            block = []
+    if block:
+        yield block
+
+
+def _ends_sentence(line: str) -> bool:
+    tail = line[-12:].lower()
+    return bool(_FINAL_STOP.search(tail)) and tail.split()[-1].strip(".\"'(“‘") not in _ABBREVIATIONS
+
+
+def _is_wrapped(block: list[str]) -> bool:
+    """Whether this is punctuated prose whose lines mostly break in mid-sentence, for lack of room."""
+    margin = max(map(len, block))
+    if not _NARROWEST_MARGIN <= margin <= _WIDEST_MARGIN:
+        return False
+    ends_in_punctuation = unicodedata.category(block[-1][-1]).startswith("P")
+    if not ends_in_punctuation and 5 * sum(bool(_STOP.search(line)) for line in block) < len(block):
+        return False
+    forced_breaks = sum(
+        len(line) + 1 + len(following.split()[0]) > 0.85 * margin and not _ends_sentence(line)
+        for line, following in itertools.pairwise(block)
+    )
+    return 2 * forced_breaks >= len(block) - 1
+
+
+def _split_sentences(passage: str) -> Iterator[str]:
+    for part in [passage] if passage.isascii() else _AFTER_OTHER_STOP.split(passage):
+        if _INNER_STOP.search(part):
+            # Punkt knows only straight quotes. The swap keeps every offset, so the spans fit the original.
+            spans = _punkt().span_tokenize(_CURLY_QUOTE.sub('"', part))
+            yield from (part[start:end] for start, end in spans)
+        else:
+            yield part
+
+
+@functools.cache
+def _word_pattern() -> Any:
+    import regex  # The standard `re` has no class for combining marks.
+
+    return regex.compile(_WORD)
+
+
+@functools.cache
+def _punkt() -> Any:
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+    parameters = PunktParameters()
+    parameters.abbrev_types = set(_ABBREVIATIONS)
+    return PunktSentenceTokenizer(parameters)
