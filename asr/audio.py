@@ -1,0 +1,332 @@
+"""Audio in: any common file or array, as mono float32 samples at the rate that a model wants."""
+
+import contextlib
+import functools
+import logging
+import math
+import os
+import re
+import shutil
+import stat
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import soundfile
+import soxr
+
+from lm.errors import InputError
+from lm.files import PathLike
+
+log = logging.getLogger(__name__)
+
+_SOUNDFILE_SUFFIXES = ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .caf .w64 .rf64 .gsm"
+_FFMPEG_SUFFIXES = ".m4a .m4b .aac .wma .amr .ac3 .wv .mka .webm .mp4 .m4v .mov .mkv .avi .wmv .flv .mpg .mpeg .3gp"
+_HEADERLESS_SUFFIXES = ".raw .pcm"
+AUDIO_SUFFIXES = frozenset(f"{_SOUNDFILE_SUFFIXES} {_FFMPEG_SUFFIXES} {_HEADERLESS_SUFFIXES}".split())
+
+# Containers that hold their own audio. Playlists, which make ffmpeg open other files, are left out.
+_FFMPEG_FORMATS = (
+    "mov,matroska,aac,ac3,eac3,aiff,amr,ape,asf,avi,caf,flac,flv,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
+)
+_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"NIST", b"FORM", b"ID3", b".snd", b"caff")
+_MIN_RATE, _MAX_RATE = 1000, 768_000
+_MAX_ARRAY_CHANNELS = 64
+_BLOCK_SAMPLES = 1 << 18
+_MAX_OVERSHOOT = 0.5  # Seconds by which a segment may run past the end of its file with no warning.
+_PLACEHOLDER_LENGTH = 0x7F000000  # Programs that stream a WAV declare about 2 or 4 GB, since they cannot know.
+
+
+class _Stream(NamedTuple):
+    """Open audio. Its blocks are float32, frames x channels, and start at the first frame that was asked for."""
+
+    rate: int
+    channels: int
+    blocks: Iterator[np.ndarray]
+
+
+class _File(NamedTuple):
+    path: Path
+    name: str  # What messages call it.
+
+
+_Opener = Callable[[], contextlib.AbstractContextManager[_Stream]]
+
+
+def read_audio(
+    source: PathLike, rate: int, *, channel: int | None = None, start: float | None = None, end: float | None = None
+) -> np.ndarray:
+    """Read a file, or standard input for "-", as mono float32 samples at `rate`.
+
+    `channel` counts from 1; None mixes the channels down. Only the span from `start` to `end` seconds is read.
+    """
+    begin = start or 0.0
+    if not 0 <= begin < 1e9 or (end is not None and not begin <= end < 1e9):
+        raise InputError(
+            f"{source}: bad times (start {begin}, end {end}); give seconds from 0, the end after the start"
+        )
+    with _seekable_file(source) as file:
+        samples = _mono(functools.partial(_open, file, begin, end), file.name, rate, channel)
+    if begin and begin != end and not len(samples):
+        raise InputError(f"{file.name}: there is no audio at {begin:g} s; correct the times")
+    if end is not None and end - begin - len(samples) / rate > _MAX_OVERSHOOT:
+        log.warning("%s: the audio ends at %.2f s, before %g s", file.name, begin + len(samples) / rate, end)
+    return samples
+
+
+def sample_rate_of(path: PathLike) -> int:
+    """The rate at which a file's audio is stored."""
+    with _seekable_file(path) as file, _open(file, 0.0, 0.0) as stream:
+        return stream.rate
+
+
+def from_array(samples: npt.ArrayLike, sample_rate: int, rate: int, *, channel: int | None = None) -> np.ndarray:
+    """Turn samples at `sample_rate` into mono float32 samples at `rate`.
+
+    They are floats or integers, shaped (frames,), (frames, channels) or (channels, frames).
+    """
+    if not sample_rate:
+        raise InputError("an array of samples must come with its rate; pass sample_rate, such as 16000")
+    frames = _frames_by_channels(np.asarray(samples))
+    zero, full_scale = _integer_range(frames) if frames.dtype.kind in "iu" else (0.0, 1.0)
+    step = _BLOCK_SAMPLES // frames.shape[1]
+
+    def opener() -> contextlib.AbstractContextManager[_Stream]:
+        blocks = (((frames[i : i + step] - zero) / full_scale).astype(np.float32) for i in range(0, len(frames), step))
+        return contextlib.nullcontext(_Stream(sample_rate, frames.shape[1], blocks))
+
+    return _mono(opener, "the array", rate, channel)
+
+
+def _frames_by_channels(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
+        raise InputError(f"an array of {array.dtype} and shape {array.shape} is not audio; give numbers on 1 or 2 axes")
+    if array.ndim == 1 or min(array.shape) <= 1:
+        return array.reshape(-1, 1)
+    if not min(array.shape) <= _MAX_ARRAY_CHANNELS < max(array.shape):
+        raise InputError(f"cannot tell frames from channels in an array of shape {array.shape}; give one channel")
+    return array if array.shape[0] > array.shape[1] else array.T
+
+
+def _integer_range(array: np.ndarray) -> tuple[float, float]:
+    """The value of silence, and the distance from it to full scale."""
+    bits = 8 * array.itemsize
+    if array.dtype.kind == "u":
+        return 2.0 ** (bits - 1), 2.0 ** (bits - 1)
+    if bits == 64:  # This is what a list of Python integers becomes, whatever the width of the recording.
+        peak = max(int(array.max(initial=0)), -int(array.min(initial=0)))
+        bits = next(width for width in (16, 32, 64) if peak <= 2 ** (width - 1))
+    return 0.0, 2.0 ** (bits - 1)
+
+
+def _mono(opener: _Opener, name: str, rate: int, channel: int | None) -> np.ndarray:
+    with opener() as stream:
+        if not _MIN_RATE <= stream.rate <= _MAX_RATE:
+            raise InputError(
+                f"{name}: a sample rate of {stream.rate} Hz is not usable; give {_MIN_RATE} to {_MAX_RATE}"
+            )
+        if channel is not None and not 1 <= channel <= stream.channels:
+            raise InputError(f"{name}: has no channel {channel}; choose from 1 to {stream.channels}")
+        if channel is not None or stream.channels == 1:
+            return _resampled((block[:, (channel or 1) - 1] for block in stream.blocks), stream.rate, rate, name)
+        covariance = np.zeros((stream.channels, stream.channels))
+        samples = _resampled(_averaged(stream, covariance), stream.rate, rate, name)
+    if covariance.sum() >= 0.5 * covariance.trace():
+        return samples
+    # Unrelated channels add up to the sum of their powers. These give under half of it: they cancel, as when a
+    # microphone is wired in reverse. Mix again, turning over each channel that opposes the loudest.
+    del samples
+    signs = np.where(covariance[covariance.diagonal().argmax()] < 0, -1, 1)
+    weights = (signs / len(signs)).astype(np.float32)
+    with opener() as stream:
+        return _resampled((block @ weights for block in stream.blocks), stream.rate, rate, name)
+
+
+def _averaged(stream: _Stream, covariance: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the mean of the channels, and add up their covariance on the way."""
+    weights = np.full(stream.channels, 1 / stream.channels, np.float32)
+    for block in stream.blocks:
+        channels = np.array(block.T, np.float64, order="C")
+        channels -= channels.mean(axis=1, keepdims=True)
+        covariance += channels @ channels.T
+        yield block @ weights
+
+
+def _resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int, name: str) -> np.ndarray:
+    resampler = None if from_rate == to_rate else soxr.ResampleStream(from_rate, to_rate, 1, dtype="float32")
+    output = bytearray()  # It grows in place, where joining a list of blocks would hold everything twice.
+    with np.errstate(invalid="ignore", over="ignore"):
+        for block in map(np.ascontiguousarray, blocks):
+            if not np.isfinite(block).all():
+                raise InputError(f"{name}: holds samples that are NaN or infinite; export the audio again")
+            output += (resampler.resample_chunk(block) if resampler else block).data
+    if resampler:
+        output += resampler.resample_chunk(np.zeros(0, np.float32), last=True).data
+    return np.frombuffer(output, np.float32)
+
+
+@contextlib.contextmanager
+def _seekable_file(source: PathLike) -> Iterator[_File]:
+    """Yield the source itself or, for a pipe or a WAV whose length was never filled in, a repaired copy."""
+    is_stdin = os.fspath(source) == "-"
+    name = "standard input" if is_stdin else os.fspath(source)
+    with contextlib.ExitStack() as stack:
+        try:
+            path = Path(source)
+            stream = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
+            if stream.isatty() or (not is_stdin and stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)):
+                raise InputError(f"{name}: is a terminal or device; give an audio file, or pipe one in")
+            if is_stdin or not stream.seekable() or _wav_length(stream)[1] == 0:
+                path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
+                _copy_with_true_length(stream, path)
+            if not path.stat().st_size:
+                raise InputError(f"{name}: is empty; give an audio file")
+        except OSError as error:
+            raise InputError(f"{name}: cannot be read ({error.strerror}); check the path") from None
+        yield _File(path, name)
+
+
+def _wav_length(stream: IO[bytes]) -> tuple[int, int | None]:
+    """Where a WAV's samples start and how many bytes of them it declares: None if this is no WAV."""
+    stream.seek(0)
+    head = stream.read(4096)
+    stream.seek(0)
+    position = 12
+    while head.startswith(b"RIFF") and position + 8 <= len(head):
+        chunk, size = struct.unpack_from("<4sI", head, position)
+        if chunk == b"data":
+            return position + 8, size
+        position += 8 + size + size % 2
+    return 0, None
+
+
+def _copy_with_true_length(stream: IO[bytes], path: Path) -> None:
+    with path.open("w+b") as copy:
+        shutil.copyfileobj(stream, copy)
+        total = copy.tell()
+        offset, declared = _wav_length(copy)
+        if declared is None:
+            return
+        copy.seek(offset + declared + declared % 2)
+        if not re.match(rb"LIST|[iI][dD]3|cue |fact|PEAK|JUNK|bext|iXML|smpl|_PMX|TAG", copy.read(4)):
+            copy.seek(offset - 4)
+            copy.write(struct.pack("<I", min(total - offset, 0xFFFFFFFF)))
+
+
+class _SequentialFile(soundfile.SoundFile):
+    """soundfile seeks after every read if it can, which is slow, puts clicks in an MP3 and fails on a cut-off FLAC."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+@contextlib.contextmanager
+def _open(file: _File, start: float, end: float | None) -> Iterator[_Stream]:
+    with contextlib.ExitStack() as stack:
+        try:
+            sound = stack.enter_context(_open_soundfile(file.path, stack))
+        except soundfile.LibsndfileError:
+            stream = stack.enter_context(_open_with_ffmpeg(file, start, end))
+        else:
+            first, count = _frame_span(start, end, sound.samplerate)
+            stream = _Stream(sound.samplerate, sound.channels, _soundfile_blocks(sound, file, first, count))
+        yield stream
+
+
+def _frame_span(start: float, end: float | None, rate: int) -> tuple[int, int]:
+    first = round(start * rate)
+    return first, (sys.maxsize if end is None else round(end * rate)) - first
+
+
+def _open_soundfile(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile:
+    if path.suffix.lower() not in _HEADERLESS_SUFFIXES.split():
+        return _SequentialFile(os.fsencode(path) if os.name == "posix" else path)
+    # Opened by descriptor, since soundfile would go by the name and never look for a header.
+    stream = stack.enter_context(os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb"))
+    if stream.peek(4).startswith(_SIGNATURES):
+        return _SequentialFile(stream)
+    return _SequentialFile(stream, samplerate=16000, channels=1, format="RAW", subtype="PCM_16", endian="LITTLE")
+
+
+def _soundfile_blocks(sound: soundfile.SoundFile, file: _File, first: int, count: int) -> Iterator[np.ndarray]:
+    stop, position, damaged = min(first + count, sound.frames), 0, False
+    if first >= stop:
+        return
+    if first and soundfile.SoundFile.seekable(sound):
+        try:
+            position = sound.seek(first)
+        except soundfile.LibsndfileError:
+            return
+    while position < stop and not damaged:
+        block = np.empty((min(_BLOCK_SAMPLES // sound.channels, stop - position), sound.channels), np.float32)
+        try:
+            length = sound.buffer_read_into(block, "float32")
+        except soundfile.LibsndfileError:
+            length, damaged = max(sound.tell() - position, 0), True
+        if not length:
+            break
+        if position + length > first:
+            yield block[max(first - position, 0) : length]
+        position += length
+    if position < first + count and (damaged or _is_cut_off(sound, file.path, position)):
+        log.warning("%s: is cut off or damaged; using the first %.2f s", file.name, position / sound.samplerate)
+
+
+def _is_cut_off(sound: soundfile.SoundFile, path: Path, frames_read: int) -> bool:
+    """Whether a file that was read to its end promised more. Often only libsndfile's log says so."""
+    if sound.format == "FLAC":
+        return frames_read < sound.frames < sys.maxsize
+    if sound.format == "MP3":
+        return frames_read < sound.frames - sound.samplerate // 10
+    if sound.format == "NIST":
+        with path.open("rb") as stream:
+            promised = re.search(rb"sample_count -i (\d+)", stream.read(1024))
+        return promised is not None and frames_read < int(promised[1])
+    if sound.format == "OGG":
+        return sound.frames == sys.maxsize or "end-of-stream" in sound.extra_info.lower()
+    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
+    return sizes is not None and int(sizes[2]) < int(sizes[1]) < _PLACEHOLDER_LENGTH
+
+
+@contextlib.contextmanager
+def _open_with_ffmpeg(file: _File, start: float, end: float | None) -> Iterator[_Stream]:
+    program = shutil.which("ffmpeg")
+    if program is None:
+        raise InputError(f"{file.name}: not WAV, FLAC, MP3 or Ogg audio; for M4A, WebM or video, install ffmpeg")
+    seek = max(math.floor(start) - 1, 0)  # A codec needs a run-up before its output is right.
+    command = [program, "-nostdin", "-v", "error", "-protocol_whitelist", "file", "-format_whitelist", _FFMPEG_FORMATS]
+    command += [*(["-ss", str(seek)] if seek else []), "-i", f"file:{file.path.absolute()}", "-map", "0:a:0"]
+    # The filter keeps the container's clock where a video's sound starts late or has gaps.
+    command += ["-af", "aresample=async=1:first_pts=0", "-c:a", "pcm_f32be", "-f", "au", "pipe:1"]
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as process,
+    ):
+        assert process.stdout is not None
+        pipe = process.stdout
+
+        def blocks(first: int, count: int) -> Iterator[np.ndarray]:
+            position, frame_bytes = 0, 4 * channels
+            while position < first + count and (data := pipe.read(_BLOCK_SAMPLES // channels * frame_bytes)):
+                block = np.frombuffer(data, ">f4", len(data) // frame_bytes * channels).reshape(-1, channels)
+                if position + len(block) > first:
+                    yield block[max(first - position, 0) : first + count - position].astype(np.float32)
+                position += len(block)
+            if position < first + count and (process.wait() or os.fstat(errors.fileno()).st_size):
+                log.warning("%s: is cut off or damaged; using the first %.2f s", file.name, seek + position / rate)
+
+        try:
+            header = pipe.read(24)
+            if len(header) < 24:
+                raise InputError(f"{file.name}: not audio, or damaged, or in an unknown format; convert it to WAV")
+            _, offset, _, _, rate, channels = struct.unpack(">6I", header)
+            pipe.read(offset - len(header))
+            yield _Stream(rate, channels, blocks(*_frame_span(start - seek, None if end is None else end - seek, rate)))
+        finally:
+            process.kill()

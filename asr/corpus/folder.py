@@ -1,0 +1,113 @@
+"""Folders of audio files, each beside a transcript of the same name."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from asr.audio import AUDIO_SUFFIXES
+from asr.corpus.records import Corpus, Utterance
+from lm.errors import InputError
+from lm.files import open_text
+
+_TRANSCRIPT_SUFFIXES = (".textgrid", ".txt", ".lab")  # In order of preference.
+_NOTICES = {"readme", "license", "licence", "copying"}
+# A tier's name may start with a speaker, as in "Anna - words".
+_WORD_TIER = re.compile(r"(?:(.*) - )?words?", re.IGNORECASE)
+_OTHER_TIER = re.compile(r"(.* - )?(phones?|phonemes?|syllables?|notes?|comments?)", re.IGNORECASE)
+_UTTERANCE_TIER = re.compile(r"(?:(.*) - )?(?:utterances?|sentences?|phrases?|text|transcript(?:ion)?)", re.IGNORECASE)
+
+
+def read_folder(folder: Path, *, need_text: bool) -> Corpus:
+    """List the audio under a folder, with empty ids. Transcripts are read only if they are needed."""
+    corpus = Corpus()
+    files = list(_visible_files(folder, corpus.problems))
+    recordings = [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
+    if not need_text:
+        corpus.utterances = [Utterance("", audio.absolute(), origin=str(audio)) for audio in recordings]
+        return corpus
+
+    transcripts = {
+        _pair_name(path): path
+        for suffix in _TRANSCRIPT_SUFFIXES[::-1]
+        for path in files
+        if path.suffix.lower() == suffix
+    }
+    unpaired = dict(transcripts)
+    for audio in recordings:
+        name = _pair_name(audio)
+        unpaired.pop(name, None)
+        try:
+            corpus.utterances.extend(_transcribed(audio, transcripts.get(name)))
+        except InputError as error:
+            corpus.problems.append(str(error))
+    for path in sorted(unpaired.values()):
+        if path.stem.lower() not in _NOTICES:
+            corpus.problems.append(f"{path}: a transcript with no audio; add audio of the same name or remove it")
+    return corpus
+
+
+def _visible_files(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        problems.append(f"{error.filename}: cannot be read ({error.strerror}); check its permissions")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=report, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen:  # A link that leads back.
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _pair_name(path: Path) -> str:
+    """What talk.wav, talk.txt and talk.wav.txt have in common."""
+    name = path.with_suffix("")
+    if name.suffix.lower() in AUDIO_SUFFIXES:
+        name = name.with_suffix("")
+    return unicodedata.normalize("NFC", str(name))
+
+
+def _transcribed(audio: Path, transcript: Path | None) -> list[Utterance]:
+    if transcript is None:
+        raise InputError(f"{audio}: audio with no transcript; add {audio.stem}.txt beside it or remove it")
+    if transcript.suffix.lower() == ".textgrid":
+        return _textgrid_utterances(audio.absolute(), transcript)
+    with open_text(transcript) as stream:
+        return [Utterance("", audio.absolute(), " ".join(stream.read().split()), origin=str(transcript))]
+
+
+def _textgrid_utterances(audio: Path, path: Path) -> list[Utterance]:
+    """One utterance for each labelled interval of an utterance tier or, failing that, for each tier of words."""
+    spoken: list[tuple[str | None, float, float, str]] = []
+    joined_words: list[tuple[str | None, float, float, str]] = []
+    for name, intervals in _interval_tiers(path):
+        if words := _WORD_TIER.fullmatch(name):
+            joined_words.append((words[1], intervals[0][0], intervals[-1][1], " ".join(i[2] for i in intervals)))
+        elif not _OTHER_TIER.fullmatch(name):
+            generic = _UTTERANCE_TIER.fullmatch(name)
+            spoken.extend((generic[1] if generic else name, *interval) for interval in intervals)
+    if not spoken and not joined_words:
+        raise InputError(f"{path}: no labelled utterances or words; add an interval tier for each speaker")
+    return [
+        Utterance("", audio, " ".join(text.split()), speaker or None, start, end, f"{path} at {start:g} s")
+        for speaker, start, end, text in spoken or joined_words
+    ]
+
+
+def _interval_tiers(path: Path) -> list[tuple[str, list[tuple[float, float, str]]]]:
+    from praatio import textgrid
+    from praatio.utilities.errors import PraatioException
+
+    try:
+        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
+    except (PraatioException, OSError, ValueError, LookupError, AttributeError, TypeError):
+        raise InputError(f"{path}: not a readable TextGrid; save it from Praat as a text file") from None
+    return [
+        (tier.name.strip(), list(tier.entries))
+        for tier in grid.tiers
+        if isinstance(tier, textgrid.IntervalTier) and tier.entries
+    ]

@@ -1,0 +1,132 @@
+"""Telling the kinds of corpus apart, then naming and checking their utterances in one place."""
+
+# Unlike pathlib, os.path answers False for a name that is too long or forbidden, and does not raise.
+# ruff: noqa: PTH110, PTH112, PTH113
+
+import math
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from asr.audio import AUDIO_SUFFIXES
+from asr.corpus.folder import read_folder
+from asr.corpus.kaldi import read_kaldi_folder
+from asr.corpus.manifest import read_manifest
+from asr.corpus.records import Corpus, Utterance
+from lm.errors import InputError
+from lm.files import PathLike
+
+_MANIFEST_NAME = re.compile(r".*\.[tc]sv(\.(gz|xz|bz2))?", re.IGNORECASE)
+
+
+def read_corpus(path: PathLike) -> Corpus:
+    """Read transcribed speech from a manifest, a folder of audio and transcripts, or a Kaldi data folder.
+
+    Each row that cannot be used is named in `problems`. A fault of the whole corpus raises InputError.
+    """
+    if Path(path).suffix.lower() in AUDIO_SUFFIXES and not os.path.isdir(path):
+        raise InputError(f"{path}: one audio file is not a corpus; give a manifest or a folder")
+    return _read(Path(path), need_text=True)
+
+
+def read_inputs(arguments: Sequence[PathLike]) -> Corpus:
+    """List the audio in files, folders, manifests and "-", in order. A bad argument is one more of the `problems`."""
+    inputs = Corpus()
+    for argument in arguments:
+        try:
+            corpus = _read_input(argument)
+        except InputError as error:
+            corpus = Corpus(problems=[str(error)])
+        inputs.utterances += corpus.utterances
+        inputs.problems += corpus.problems
+    return inputs
+
+
+def _read_input(argument: PathLike) -> Corpus:
+    path = Path(argument)
+    if os.fspath(argument) == "-":
+        return Corpus([Utterance("stdin", path, origin="standard input")])
+    if not os.path.exists(argument):
+        raise InputError(f"{argument}: no such file or folder; check the path")
+    if path.is_dir() or _is_manifest(path):
+        return _read(path, need_text=False)
+    return Corpus([Utterance(path.stem, path.absolute() if str(path) == "-" else path, origin=str(path))])
+
+
+def _is_manifest(path: Path) -> bool:
+    if _MANIFEST_NAME.fullmatch(path.name):
+        return True
+    if path.suffix.lower() in AUDIO_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as stream:
+        head = stream.read(4096)
+    return b"audio" in head.lower() and b"\0" not in head
+
+
+def _read(path: Path, *, need_text: bool) -> Corpus:
+    if not os.path.isdir(path):
+        found = read_manifest(path, need_text=need_text)
+    elif os.path.exists(path / "wav.scp"):
+        found = read_kaldi_folder(path, need_text=need_text)
+    else:
+        found = read_folder(path, need_text=need_text)
+    if not found.utterances and not found.problems:
+        raise InputError(f"{path}: holds no audio; give a manifest with rows or a folder with audio files")
+
+    corpus = Corpus(problems=found.problems)
+    first_origins: dict[str, str] = {}
+    for given, name in zip(found.utterances, _names(found.utterances), strict=True):
+        utterance = given if given.id else replace(given, id=name)
+        fault = _fault(utterance, need_text)
+        # A file that is listed twice with no id may be decoded twice, but must not be trained on twice.
+        if not fault and utterance.id in first_origins and (given.id or need_text):
+            fault = f"duplicate id {utterance.id!r}, first at {first_origins[utterance.id]}; rename or remove one"
+        if fault:
+            corpus.problems.append(f"{utterance.origin}: {fault}")
+        else:
+            first_origins.setdefault(utterance.id, utterance.origin)
+            corpus.utterances.append(utterance)
+    return corpus
+
+
+def _fault(utterance: Utterance, need_text: bool) -> str | None:
+    if not os.path.isfile(utterance.audio):
+        return f"the audio of {utterance.id}, {utterance.audio}, is missing; correct the path"
+    if need_text and not utterance.text:
+        return f"{utterance.id} has audio but no transcript; add its words or remove it"
+    start, end = utterance.start or 0.0, utterance.end
+    if not 0 <= start < math.inf or (end is not None and not start < end < math.inf):
+        return f"{utterance.id} has bad times (start {start}, end {end}); give seconds from 0, the end after the start"
+    return None
+
+
+def _names(utterances: list[Utterance]) -> list[str]:
+    """Name each utterance by its file's stem, adding only as much as tells different utterances apart."""
+    file_names = _file_names({utterance.audio for utterance in utterances if not utterance.id})
+    names = [utterance.id or file_names[utterance.audio] for utterance in utterances]
+    details: list[Callable[[Utterance], str]] = [
+        lambda u: f"{u.start or 0:.3f}-" + ("end" if u.end is None else f"{u.end:.3f}"),
+        lambda u: f"channel{u.channel or 's'}",
+        lambda u: u.speaker or "",
+    ]
+    for detail in details:
+        values = defaultdict(set)
+        for name, utterance in zip(names, utterances, strict=True):
+            values[name].add(detail(utterance))
+        names = [f"{n}_{detail(u)}" if len(values[n]) > 1 else n for n, u in zip(names, utterances, strict=True)]
+    return names
+
+
+def _file_names(files: set[Path]) -> dict[Path, str]:
+    """Each file's stem or, where stems clash, its path below the folder that all the files share."""
+    names = {path: path.stem for path in files}
+    for keep_suffix in (False, True):
+        counts = Counter(names.values())
+        clashing = [path for path in files if counts[names[path]] > 1]
+        root = os.path.commonpath(list(files)) if clashing else ""
+        for path in clashing:
+            names[path] = (path if keep_suffix else path.parent / path.stem).relative_to(root).as_posix()
+    return names

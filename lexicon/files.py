@@ -1,0 +1,149 @@
+"""Dictionary files in the layouts of CMUdict, Sphinx, Kaldi and the Montreal Forced Aligner (MFA).
+
+All have one entry a line: a word, perhaps numbers, then phones. Since "1" and "#" can be phones too, what they mean
+is decided from the whole file.
+"""
+
+import csv
+import re
+from itertools import chain
+
+from lexicon.entries import Lexicon, Pronunciation
+from lexicon.phones import is_arpabet, is_filler, without_stress
+from lm.errors import InputError
+from lm.files import PathLike, open_text, write_text
+
+_Line = tuple[int, str, tuple[str, ...]]  # Its number, its word and the fields after the word.
+
+_NUMBER = re.compile(r"-?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_VARIANT_MARK = re.compile(r"(?<=.)\(\d+\)$")
+_FILLER_WORD = re.compile(r"<.+>|\[.+\]|\{.+\}|\+\+.+\+\+|!sil", re.IGNORECASE)
+_RESERVED_WORDS = frozenset(["<s>", "</s>", "<unk>", "<UNK>", "<eps>", "<sil>"])
+_COLUMN_TITLES = frozenset(["pronunciation", "pronunciations", "phones", "phonemes", "transcription"])
+
+
+def read_lexicon(path: PathLike) -> Lexicon:
+    """Read a dictionary, leaving out its silence and noise entries and, if it is in ARPAbet, its stress digits."""
+    with open_text(path) as stream:
+        text = stream.read()
+    lines = _split_lines(text)
+    if "#" in text:
+        lines = _without_comments(lines)
+    lines, probabilities = _take_probabilities(lines, path)
+    lines = _without_stress([line for line in lines if not _is_filler_entry(line[1], line[2])])
+
+    entries: dict[str, tuple[Pronunciation, ...]] = {}
+    name = str(path)
+    for number, word, phones in lines:
+        if not phones:
+            raise InputError(f"{path}:{number}: {word!r} has no phones; write them after it, separated by spaces")
+        if word[-1] == ")":
+            word = _VARIANT_MARK.sub("", word)
+        pronunciation = Pronunciation(phones, probabilities.get(number, 1.0), f"{name}:{number}")
+        entries[word] = (*entries.get(word, ()), pronunciation)
+    if not entries:
+        raise InputError(f"{path}: holds no pronunciations; write a word and its phones on each line")
+    return Lexicon(entries)
+
+
+def write_lexicon(lexicon: Lexicon, path: PathLike) -> None:
+    """Write a dictionary atomically in MFA's layout, sorted, with a column of probabilities if it needs one."""
+    variants = [(word, variant) for word in sorted(lexicon) for variant in lexicon[word]]
+    weighted = any(variant.probability != 1 or _NUMBER.fullmatch(variant.phones[0]) for _, variant in variants)
+    with write_text(path) as stream:
+        for word, variant in variants:
+            probability = f"{float(variant.probability)}\t" if weighted else ""
+            stream.write(f"{word}\t{probability}{' '.join(variant.phones)}\n")
+
+
+def _split_lines(text: str) -> list[_Line]:
+    texts = text.split("\n")
+    sample = [line for line in texts[:1000] if line.strip() and not line.startswith(("#", ";;"))]
+
+    def usual(pattern: str) -> bool:
+        return sum(bool(re.match(pattern, line)) for line in sample) > len(sample) / 2
+
+    for separator, pattern in ((",", r"[^\s,]+,"), (";", r"[^\s;]+;"), ("\t", r'(".+"|\S+)\t".+"\s*$')):
+        if usual(pattern):  # Saved from a spreadsheet.
+            texts = ["\t".join(next(csv.reader([line[:100_000]], delimiter=separator), [])) for line in texts]
+            sample = [line for line in texts[:1000] if line.strip()]
+            break
+    word_ends_at_tab = usual(r"\S+ *\t")
+
+    lines: list[_Line] = []
+    shared: dict[str, str] = {}  # One string for each phone, however often it is used.
+    for number, line in enumerate(texts, 1):
+        fields = line.split()
+        if not fields or fields[0].startswith(";;"):
+            continue
+        word, rest = fields[0], fields[1:]
+        if word_ends_at_tab and word[0] != "#":
+            head, _, tail = line.strip().partition("\t")
+            if " " in head and tail and not tail.lstrip().startswith("#"):
+                word, rest = " ".join(head.split()), tail.split()
+        if lines or not (word.lower() in ("word", "words") and rest and rest[-1].lower() in _COLUMN_TITLES):
+            lines.append((number, word, tuple(map(shared.setdefault, rest, rest))))
+    return lines
+
+
+def _without_comments(lines: list[_Line]) -> list[_Line]:
+    """A "#" starts a comment unless phones follow it, as in CMUdict's entry for "#HASH-MARK"."""
+    marks = {field for field in set(chain.from_iterable(line[2] for line in lines)) if field[0] == "#"}
+    bare, tails = [], []
+    for number, word, fields in lines:
+        if not marks.isdisjoint(fields):
+            cut = next(i for i, field in enumerate(fields) if field in marks)
+            if word[0] != "#":
+                tails.append(fields[cut:])
+            fields = fields[:cut]
+        bare.append((number, word, fields))
+    running = list(chain.from_iterable(fields for _, word, fields in bare if word[0] != "#"))
+    phones = {*running, "#"}
+    if sum(map(phones.issuperset, tails)) > len(tails) / 2 and not is_arpabet(running):
+        bare = lines  # "#" is a phone here.
+
+    def is_entry(word: str, fields: tuple[str, ...]) -> bool:
+        known = [field in phones for field in fields if not _NUMBER.fullmatch(field)]
+        return bool(known) and all(known) and not word.startswith("##")
+
+    return [line for line in bare if line[1][0] != "#" or is_entry(line[1], line[2])]
+
+
+def _take_probabilities(lines: list[_Line], path: PathLike) -> tuple[list[_Line], dict[int, float]]:
+    """Remove the probability, and the three silence figures that may follow it. Return probabilities by line."""
+    firsts = {fields[0] for _, _, fields in lines if fields}
+    numbers = set(filter(_NUMBER.fullmatch, firsts))
+    # Whole numbers alone are phones, unless they make a full column that holds a 1, or the rest is ARPAbet.
+    if all(map(str.isdecimal, numbers)) and not (
+        "1" in numbers and (numbers == firsts or is_arpabet(chain.from_iterable(line[2][1:] for line in lines)))
+    ):
+        return lines, {}
+
+    def has_figures(fields: tuple[str, ...]) -> bool:
+        return len(fields) > 4 and all(map(_NUMBER.fullmatch, fields[1:4]))
+
+    silence_columns = any(has_figures(f) and not "".join(f[1:4]).isdecimal() for _, _, f in lines)
+    bare, probabilities = [], {}
+    for number, word, fields in lines:
+        if fields and fields[0] in numbers and (numbers == firsts or fields[0] == "1" or not fields[0].isdecimal()):
+            probabilities[number] = float(fields[0].replace(",", "."))
+            if not 0 < probabilities[number] <= 1:
+                raise InputError(
+                    f"{path}:{number}: {word!r} has the probability {fields[0]}; give one above 0, up to 1"
+                )
+            fields = fields[4 if silence_columns and has_figures(fields) else 1 :]
+        bare.append((number, word, fields))
+    return bare, probabilities
+
+
+def _is_filler_entry(word: str, phones: tuple[str, ...]) -> bool:
+    return word in _RESERVED_WORDS or (
+        len(phones) == 1 and (is_filler(phones[0]) or bool(_FILLER_WORD.fullmatch(word)))
+    )
+
+
+def _without_stress(lines: list[_Line]) -> list[_Line]:
+    plain = {phone: without_stress(phone) for phone in set(chain.from_iterable(line[2] for line in lines))}
+    if all(phone == plain[phone] for phone in plain) or not is_arpabet(chain.from_iterable(line[2] for line in lines)):
+        return lines
+    return [(number, word, tuple(map(plain.__getitem__, phones))) for number, word, phones in lines]
