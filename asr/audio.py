@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import logging
 import math
 import os
@@ -35,11 +36,12 @@ AUDIO_SUFFIXES = frozenset(f"{_SOUNDFILE_SUFFIXES} {_FFMPEG_SUFFIXES} {_HEADERLE
 _FFMPEG_FORMATS = (
     "mov,matroska,aac,ac3,eac3,aiff,amr,ape,asf,avi,caf,flac,flv,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
 )
-_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"NIST", b"FORM", b"ID3", b".snd", b"caff")
+_SIGNATURE = re.compile(rb"RIF[FX]|RF64|fLaC|OggS|NIST|FORM|ID3|\.snd|caff|....ftyp|\xff.{12,37}(Xing|Info)", re.DOTALL)
 _MIN_RATE, _MAX_RATE = 1000, 768_000
 _MAX_ARRAY_CHANNELS = 64
 _BLOCK_SAMPLES = 1 << 18
 _MAX_OVERSHOOT = 0.5  # Seconds by which a segment may run past the end of its file with no warning.
+_MP3_RUN_UP = 2  # Seconds. An MP3 frame keeps some of its bits in the frames before it.
 _PLACEHOLDER_LENGTH = 0x7F000000  # Programs that stream a WAV declare about 2 or 4 GB, since they cannot know.
 
 
@@ -226,12 +228,19 @@ class _SequentialFile(soundfile.SoundFile):
         return False
 
 
+class _OverstatedFile(io.FileIO):
+    """An MP3 with no length header. libsndfile stops at a guess made from the file's size, so make that guess high."""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = super().seek(offset, whence)
+        return super().seek(40 * position) if (offset, whence) == (0, os.SEEK_END) else position  # 320 / 8 kbit/s
+
+
 @contextlib.contextmanager
 def _open(file: _File, start: float, end: float | None) -> Iterator[_Stream]:
     with contextlib.ExitStack() as stack:
-        try:
-            sound = stack.enter_context(_open_soundfile(file.path, stack))
-        except soundfile.LibsndfileError:
+        sound = _open_with_soundfile(file.path, stack)
+        if sound is None:
             stream = stack.enter_context(_open_with_ffmpeg(file, start, end))
         else:
             first, count = _frame_span(start, end, sound.samplerate)
@@ -244,12 +253,40 @@ def _frame_span(start: float, end: float | None, rate: int) -> tuple[int, int]:
     return first, (sys.maxsize if end is None else round(end * rate)) - first
 
 
-def _open_soundfile(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile:
+def _open_with_soundfile(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile | None:
+    """None if soundfile cannot read the whole of this file."""
+    try:
+        sound = stack.enter_context(_sound_file(path, stack))
+        if sound.format != "MP3":
+            return sound
+        declared, actual = _mp3_sizes(path)
+        if declared is None:
+            return stack.enter_context(_SequentialFile(stack.enter_context(_OverstatedFile(_descriptor(path)))))
+        return sound if actual < declared + 4096 else None  # Of joined MP3s, libsndfile reads only the first.
+    except soundfile.LibsndfileError:
+        return None
+
+
+def _mp3_sizes(path: Path) -> tuple[int | None, int]:
+    """The bytes of audio that an MP3's Xing header declares, if it has one, and the bytes that follow its ID3 tag."""
+    with path.open("rb") as stream:
+        head = stream.read(10)
+        tag = 10 + sum(byte << 7 * i for i, byte in enumerate(head[:5:-1])) if head.startswith(b"ID3") else 0
+        stream.seek(tag)
+        header = re.search(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", stream.read(200), re.DOTALL)
+    return int.from_bytes(header[1]) if header else None, path.stat().st_size - tag
+
+
+def _descriptor(path: Path) -> int:
+    """Hide a file's name from soundfile, which never looks for a header in one called .raw."""
+    return os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+
+
+def _sound_file(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile:
     if path.suffix.lower() not in _HEADERLESS_SUFFIXES.split():
         return _SequentialFile(os.fsencode(path) if os.name == "posix" else path)
-    # Opened by descriptor, since soundfile would go by the name and never look for a header.
-    stream = stack.enter_context(os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb"))
-    if stream.peek(4).startswith(_SIGNATURES):
+    stream = stack.enter_context(os.fdopen(_descriptor(path), "rb"))
+    if _SIGNATURE.match(stream.peek(64)):
         return _SequentialFile(stream)
     return _SequentialFile(stream, samplerate=16000, channels=1, format="RAW", subtype="PCM_16", endian="LITTLE")
 
@@ -258,13 +295,15 @@ def _soundfile_blocks(sound: soundfile.SoundFile, file: _File, first: int, count
     stop, position, damaged = min(first + count, sound.frames), 0, False
     if first >= stop:
         return
-    if first and soundfile.SoundFile.seekable(sound):
+    run_up = _MP3_RUN_UP * sound.samplerate if sound.format == "MP3" else 0
+    if first > run_up and soundfile.SoundFile.seekable(sound):
         try:
-            position = sound.seek(first)
+            position = sound.seek(first - run_up)
         except soundfile.LibsndfileError:
             return
+    step = 4096 if sound.format == "MP3" else _BLOCK_SAMPLES // sound.channels  # A bad MP3 frame spoils its whole read.
     while position < stop and not damaged:
-        block = np.empty((min(_BLOCK_SAMPLES // sound.channels, stop - position), sound.channels), np.float32)
+        block = np.empty((min(step, stop - position), sound.channels), np.float32)
         try:
             length = sound.buffer_read_into(block, "float32")
         except soundfile.LibsndfileError:
@@ -283,14 +322,15 @@ def _is_cut_off(sound: soundfile.SoundFile, path: Path, frames_read: int) -> boo
     if sound.format == "FLAC":
         return frames_read < sound.frames < sys.maxsize
     if sound.format == "MP3":
-        return frames_read < sound.frames - sound.samplerate // 10
+        declared, actual = _mp3_sizes(path)
+        return declared is not None and actual < 0.99 * declared
     if sound.format == "NIST":
         with path.open("rb") as stream:
             promised = re.search(rb"sample_count -i (\d+)", stream.read(1024))
         return promised is not None and frames_read < int(promised[1])
     if sound.format == "OGG":
         return sound.frames == sys.maxsize or "end-of-stream" in sound.extra_info.lower()
-    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
+    sizes = re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
     return sizes is not None and int(sizes[2]) < int(sizes[1]) < _PLACEHOLDER_LENGTH
 
 
@@ -298,7 +338,9 @@ def _is_cut_off(sound: soundfile.SoundFile, path: Path, frames_read: int) -> boo
 def _open_with_ffmpeg(file: _File, start: float, end: float | None) -> Iterator[_Stream]:
     program = shutil.which("ffmpeg")
     if program is None:
-        raise InputError(f"{file.name}: not WAV, FLAC, MP3 or Ogg audio; for M4A, WebM or video, install ffmpeg")
+        raise InputError(
+            f"{file.name}: not plain WAV, FLAC, MP3 or Ogg; for M4A, WebM, video or others, install ffmpeg"
+        )
     seek = max(math.floor(start) - 1, 0)  # A codec needs a run-up before its output is right.
     command = [program, "-nostdin", "-v", "error", "-protocol_whitelist", "file", "-format_whitelist", _FFMPEG_FORMATS]
     command += [*(["-ss", str(seek)] if seek else []), "-i", f"file:{file.path.absolute()}", "-map", "0:a:0"]

@@ -30,7 +30,8 @@ def read_lexicon(path: PathLike) -> Lexicon:
     if "#" in text:
         lines = _without_comments(lines)
     lines, probabilities = _take_probabilities(lines, path)
-    lines = _without_stress([line for line in lines if not _is_filler_entry(line[1], line[2])])
+    lines = [line for line in lines if not _is_filler_entry(line[1], line[2])]
+    plain = _plain_phones(lines).__getitem__
 
     entries: dict[str, tuple[Pronunciation, ...]] = {}
     name = str(path)
@@ -39,7 +40,7 @@ def read_lexicon(path: PathLike) -> Lexicon:
             raise InputError(f"{path}:{number}: {word!r} has no phones; write them after it, separated by spaces")
         if word[-1] == ")":
             word = _VARIANT_MARK.sub("", word)
-        pronunciation = Pronunciation(phones, probabilities.get(number, 1.0), f"{name}:{number}")
+        pronunciation = Pronunciation(tuple(map(plain, phones)), probabilities.get(number, 1.0), f"{name}:{number}")
         entries[word] = (*entries.get(word, ()), pronunciation)
     if not entries:
         raise InputError(f"{path}: holds no pronunciations; write a word and its phones on each line")
@@ -71,7 +72,6 @@ def _split_lines(text: str) -> list[_Line]:
     word_ends_at_tab = usual(r"\S+ *\t")
 
     lines: list[_Line] = []
-    shared: dict[str, str] = {}  # One string for each phone, however often it is used.
     for number, line in enumerate(texts, 1):
         fields = line.split()
         if not fields or fields[0].startswith(";;"):
@@ -82,7 +82,7 @@ def _split_lines(text: str) -> list[_Line]:
             if " " in head and tail and not tail.lstrip().startswith("#"):
                 word, rest = " ".join(head.split()), tail.split()
         if lines or not (word.lower() in ("word", "words") and rest and rest[-1].lower() in _COLUMN_TITLES):
-            lines.append((number, word, tuple(map(shared.setdefault, rest, rest))))
+            lines.append((number, word, tuple(rest)))
     return lines
 
 
@@ -113,11 +113,11 @@ def _take_probabilities(lines: list[_Line], path: PathLike) -> tuple[list[_Line]
     """Remove the probability, and the three silence figures that may follow it. Return probabilities by line."""
     firsts = {fields[0] for _, _, fields in lines if fields}
     numbers = set(filter(_NUMBER.fullmatch, firsts))
-    # Whole numbers alone are phones, unless they make a full column that holds a 1, or the rest is ARPAbet.
-    if all(map(str.isdecimal, numbers)) and not (
-        "1" in numbers and (numbers == firsts or is_arpabet(chain.from_iterable(line[2][1:] for line in lines)))
-    ):
-        return lines, {}
+    if all(map(str.isdecimal, numbers)):
+        # Whole numbers are phones, unless a 1 stands before ARPAbet or in a full column before other phones.
+        rest = [field for _, _, fields in lines for field in fields[1:]] if "1" in numbers else []
+        if all(map(str.isdecimal, rest)) or not (numbers == firsts or is_arpabet(rest)):
+            return lines, {}
 
     def has_figures(fields: tuple[str, ...]) -> bool:
         return len(fields) > 4 and all(map(_NUMBER.fullmatch, fields[1:4]))
@@ -142,8 +142,10 @@ def _is_filler_entry(word: str, phones: tuple[str, ...]) -> bool:
     )
 
 
-def _without_stress(lines: list[_Line]) -> list[_Line]:
-    plain = {phone: without_stress(phone) for phone in set(chain.from_iterable(line[2] for line in lines))}
-    if all(phone == plain[phone] for phone in plain) or not is_arpabet(chain.from_iterable(line[2] for line in lines)):
-        return lines
-    return [(number, word, tuple(map(plain.__getitem__, phones))) for number, word, phones in lines]
+def _plain_phones(lines: list[_Line]) -> dict[str, str]:
+    """Map each phone to the one string that all entries share for it, which in ARPAbet has no stress digit."""
+    phones = set(chain.from_iterable(line[2] for line in lines))
+    plain = {phone: without_stress(phone) for phone in phones}
+    if phones != set(plain.values()) and not is_arpabet(chain.from_iterable(line[2] for line in lines)):
+        return {phone: phone for phone in phones}
+    return plain
