@@ -40,6 +40,8 @@ def encode(
     if vocabulary is None:
         vocabulary = [word for word in seen if frequency[word] >= min_count]
     kept = sorted({word for word in vocabulary if word.lower() not in MARKERS})
+    if not kept:
+        raise InputError("the model would have no words; give a vocabulary with words in it, or lower minimum counts")
     words = (*MARKERS, *sorted(kept, key=lambda word: -frequency.get(word, 0)))
     for word in words:
         if word.encode().split() != [word.encode()]:

@@ -103,8 +103,13 @@ def _is_wrapped(block: list[str]) -> bool:
     margin = max(map(len, block))
     if not _NARROWEST_MARGIN <= margin <= _WIDEST_MARGIN:
         return False
-    ends_in_punctuation = unicodedata.category(block[-1][-1]).startswith("P")
-    if not ends_in_punctuation and 5 * sum(bool(_STOP.search(line)) for line in block) < len(block):
+    if len(block) > 3 and all(line[0].isupper() and not line.isupper() for line in block):
+        return False
+    # Prose ends a sentence every few lines. One long sentence is believed only if the paragraph ends properly.
+    stops = sum(map(_ends_sentence, filter(_STOP.search, " ".join(block).split())))
+    leads_on = block[-1].endswith((",", ";", ":", "--", "—"))
+    most_lines = 15 * (stops + leads_on) if leads_on or _FINAL_STOP.search(block[-1][-12:]) else 5 * stops
+    if len(block) > most_lines:
         return False
     forced_breaks = sum(
         len(line) + 1 + len(following.split()[0]) > 0.85 * margin and not _ends_sentence(line)

@@ -1,0 +1,91 @@
+"""Compare our Kneser-Ney trigram with KenLM's: python benchmarks/language_model.py DATA
+
+DATA/lm holds text-5m.txt.xz, dev-clean.txt and bench.arpa.gz. Exits 1 if the perplexities differ by over 0.5%.
+"""
+
+import argparse
+import lzma
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+KENLM_PERPLEXITY = 292.75
+KENLM_DISCOUNTS = [(0.590, 0.994, 1.365), (0.747, 1.075, 1.376), (0.841, 1.143, 1.344)]
+TRAIN = "import lm, sys; model = lm.train(lm.read_sentences(sys.argv[1])); "
+
+
+def measure(label: str, *command: str | Path, peer_seconds: float | None = None) -> float:
+    """Run a command in a process of its own, and print and return its CPU seconds."""
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stderr=log) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"{label} failed:\n{log.read()}")
+    seconds = usage.ru_utime + usage.ru_stime
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    ratio = f"  {seconds / peer_seconds:.2f} times KenLM's time" if peer_seconds else ""
+    print(f"{label:32}{seconds:6.2f} CPU s {megabytes:6.0f} MB{ratio}", flush=True)
+    return seconds
+
+
+def compare_times(text: Path, bench_arpa: Path, scratch: Path) -> None:
+    python, peer = (sys.executable, "-c"), None
+    (scratch / "warm.txt").write_text("a b c\n")
+    subprocess.run([*python, TRAIN, scratch / "warm.txt"], check=True)  # Compiling is not part of any figure.
+    if lmplz := shutil.which("lmplz"):
+        files = ("--text", text, "--arpa", scratch / "kenlm.arpa")
+        peer = measure("KenLM, text to ARPA", lmplz, "-o", "3", "-S", "1G", "-T", scratch, *files)
+    else:
+        print("KenLM's lmplz is not on PATH, so there are no time ratios.")
+    for name, save in [("ARPA", "lm.write_arpa(model, sys.argv[2])"), ("binary", "model.save(sys.argv[2])")]:
+        measure(f"Ours, text to {name}", *python, TRAIN + save, text, scratch / f"ours.{name}", peer_seconds=peer)
+    measure("Ours, reading bench.arpa.gz", *python, "import lm, sys; lm.read_arpa(sys.argv[1])", bench_arpa)
+
+
+def compare_models(text: Path, dev: list[list[str]], scratch: Path) -> bool:
+    # Imported only now, since a child process's peak memory starts from its parent's.
+    import lm
+    from lm.counting import count_ngrams, encode
+    from lm.training import continuation_counts, kneser_ney_discounts
+
+    words, tokens = encode(lm.read_sentences(text))
+    counts = count_ngrams(tokens, len(words), 3)
+    for n, theirs in enumerate(KENLM_DISCOUNTS, start=1):
+        ours = kneser_ney_discounts(continuation_counts(counts, n))
+        print(f"Order {n} discounts:", *(f"{d:.3f}" for d in ours), " KenLM:", *(f"{d:.3f}" for d in theirs))
+    model = lm.load(scratch / "ours.binary")
+    result = model.evaluate(dev)
+    print(f"Perplexity {result.perplexity:.2f} without {result.unknown_words} unknown words; KenLM: {KENLM_PERPLEXITY}")
+    for bits in (None, 8):
+        path = scratch / "saved.npz"
+        model.save(path, bits=bits)
+        perplexity = lm.load(path).evaluate(dev).perplexity
+        started = time.process_time()
+        arcs = len(lm.load(path).automaton.word)
+        seconds, size = time.process_time() - started, path.stat().st_size
+        print(
+            f"Saved with bits={bits}: {arcs:,} n-grams in {size / 1e6:.1f} MB, "
+            f"ready to search in {seconds:.2f} CPU s, perplexity {perplexity:.2f}"
+        )
+    return abs(result.perplexity / KENLM_PERPLEXITY - 1) <= 0.005
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    folder = parser.parse_args().data / "lm"
+    dev = [line.split() for line in (folder / "dev-clean.txt").read_text().splitlines()]
+    with tempfile.TemporaryDirectory() as name:
+        scratch, text = Path(name), Path(name, "text-5m.txt")
+        text.write_bytes(lzma.decompress((folder / "text-5m.txt.xz").read_bytes()))
+        compare_times(text, folder / "bench.arpa.gz", scratch)
+        if not compare_models(text, dev, scratch):
+            sys.exit("The perplexity is more than 0.5% from KenLM's.")
+
+
+if __name__ == "__main__":
+    main()
