@@ -1,0 +1,129 @@
+"""`asr score`: error rates of a hypothesis against a reference."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lm.errors import InputError
+
+if TYPE_CHECKING:
+    from asr.scoring import Report
+    from asr.scoring.edits import Pair
+
+_LINE_WIDTH = 100
+_GAP = "*"
+
+
+@click.command()
+@click.argument("reference")
+@click.argument("hypothesis")
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--by", "column", metavar="COLUMN", help="Also score each value of a column, such as speaker or accent.")
+@click.option("--details", is_flag=True, help="Show the aligned words of each utterance that has an error.")
+@click.option("--confusions", type=click.IntRange(min=0), default=0, metavar="N", help="List the N commonest errors.")
+def score(
+    reference: str, hypothesis: str, output_format: str, column: str | None, details: bool, confusions: int
+) -> None:
+    """Print the word error rate of HYPOTHESIS against REFERENCE. Case and punctuation do not count.
+
+    Each may be a manifest, a corpus folder, the output of `asr decode`, Kaldi text, a trn file or a plain transcript.
+    """
+    from asr import scoring
+    from asr.scoring.transcripts import read_both
+
+    said, heard = read_both(reference, hypothesis)
+    labels = (said.column(column) or heard.column(column)) if column else {}
+    if column and not labels:
+        known = ", ".join(dict.fromkeys(name for cells in said.columns.values() for name in cells)) or "none"
+        raise InputError(f"{reference}: no column named {column!r}; add it, or choose among its columns ({known})")
+    report = scoring.score(said.texts, heard.texts)
+    groups = report.by(labels) if column else {}
+    if output_format == "json":
+        record = {"id": Path(hypothesis).stem, **_record(report, groups, details, confusions)}
+        click.echo(json.dumps(record, ensure_ascii=False))
+        return
+    sections = [_details(report)] if details else []
+    if confusions:
+        sections.append(_confusions(report, confusions))
+    if column:
+        sections.append(_groups(column, groups))
+    click.echo("\n\n".join(filter(None, [*sections, _summary(report)])))
+
+
+def _totals(report: "Report") -> dict[str, Any]:
+    return {
+        "wer": report.wer,
+        "substitutions": report.substitutions,
+        "insertions": report.insertions,
+        "deletions": report.deletions,
+        "words": report.words,
+        "cer": report.cer,
+        "ser": report.ser,
+        "utterances": len(report.utterances),
+    }
+
+
+def _record(report: "Report", groups: Mapping[str, "Report"], details: bool, confusions: int) -> dict[str, Any]:
+    record = _totals(report) | {"missing": report.missing, "unknown": report.unknown}
+    if groups:
+        record["groups"] = {name: _totals(group) for name, group in groups.items()}
+    if confusions:
+        record["confusions"] = [{**pair._asdict(), "count": count} for pair, count in report.confusions(confusions)]
+    if details:
+        record["details"] = {each.id: each.pairs for each in report.utterances if not each.correct}
+    return record
+
+
+def _summary(report: "Report") -> str:
+    return (
+        f"WER {report.wer:.2f}%  (words {report.words}, substitutions {report.substitutions}, "
+        f"insertions {report.insertions}, deletions {report.deletions})\n"
+        f"CER {report.cer:.2f}%\n"
+        f"SER {report.ser:.2f}%  (utterances {len(report.utterances)})"
+    )
+
+
+def _groups(column: str, groups: Mapping[str, "Report"]) -> str:
+    rows = [[column, "WER %", "sub", "ins", "del", "words", "CER %", "SER %", "utterances"]]
+    for name, group in groups.items():
+        figures = _totals(group).values()
+        rows.append([name or "(none)", *(f"{n:.2f}" if isinstance(n, float) else str(n) for n in figures)])
+    widths = [max(map(_width, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join("  ".join([_pad(row[0], widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+
+
+def _confusions(report: "Report", limit: int) -> str:
+    commonest = report.confusions(limit)
+    return "\n".join(f"{count:6}  {said or _GAP} -> {heard or _GAP}" for (said, heard), count in commonest)
+
+
+def _details(report: "Report") -> str:
+    wrong = (utterance for utterance in report.utterances if not utterance.correct)
+    return "\n\n".join("\n".join([utterance.id, *_aligned_lines(utterance.pairs)]) for utterance in wrong)
+
+
+def _aligned_lines(pairs: Sequence["Pair"]) -> Iterator[str]:
+    """Reference over hypothesis over the kind of error, wrapped to fit a terminal."""
+    labels = ["REF", "HYP", "   "]
+    lines = labels
+    for pair in pairs:
+        cells = [pair.reference or _GAP, pair.hypothesis or _GAP, pair.edit.replace("C", "")]
+        width = max(map(_width, cells))
+        if lines is not labels and len(lines[2]) + width >= _LINE_WIDTH:
+            yield from map(str.rstrip, lines)
+            lines = labels
+        lines = [f"{line} {_pad(cell, width)}" for line, cell in zip(lines, cells, strict=True)]
+    yield from map(str.rstrip, lines)
+
+
+def _pad(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _width(text: str) -> int:
+    """Columns on a terminal, where a Chinese character takes two and a combining mark none."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if unicodedata.category(c) != "Mn")
