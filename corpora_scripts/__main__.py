@@ -1,0 +1,104 @@
+"""`python -m corpora_scripts`: argument parsing and printing only."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lm.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+
+
+_PATH = click.Path(path_type=Path)
+_output = click.option("--output", "-o", type=_PATH, required=True, help="Folder for manifests and downloaded audio.")
+_source = click.option("--source", type=_PATH, help="A local copy, as a folder or an archive, in place of a download.")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Turn public corpora into manifests, and books into text for a language model."""
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
+
+
+@main.command()
+@click.argument("parts", nargs=-1)
+@_output
+@_source
+def librispeech(parts: tuple[str, ...], output: Path, source: Path | None) -> None:
+    """LibriSpeech's PARTS, such as dev-clean. By default train-clean-5, or all that --source holds."""
+    from corpora_scripts.librispeech import prepare_librispeech
+
+    _print(prepare_librispeech(output, parts, source))
+
+
+@main.command()
+@_output
+@_source
+def an4(output: Path, source: Path | None) -> None:
+    """CMU's AN4: letters, numbers and dates."""
+    from corpora_scripts.an4 import prepare_an4
+
+    _print(prepare_an4(output, source))
+
+
+@main.command()
+@_output
+@_source
+def fsdd(output: Path, source: Path | None) -> None:
+    """The Free Spoken Digit Dataset."""
+    from corpora_scripts.fsdd import prepare_fsdd
+
+    _print(prepare_fsdd(output, source))
+
+
+@main.command("common-voice")
+@click.argument("parts", nargs=-1)
+@_output
+@_source
+@click.option("--url", help="Your own download link, given once you accept Common Voice's terms.")
+@click.option("--checksum", help="The SHA-256 sum shown beside that link.")
+@click.option("--accent", "accents", multiple=True, help="Keep only accents whose label has these words. Repeatable.")
+def common_voice(parts: tuple[str, ...], output: Path, accents: tuple[str, ...], **origin: Any) -> None:
+    """Common Voice's PARTS, such as validated, in one language. By default train, dev and test."""
+    from corpora_scripts.common_voice import prepare_common_voice
+    from corpora_scripts.sources import Download
+
+    given = {name for name, value in origin.items() if value}
+    if given not in ({"source"}, {"url", "checksum"}):
+        raise click.UsageError("Accept Common Voice's terms on its site, then give --source, or --url with --checksum.")
+    source = origin["source"] or Download(origin["url"], origin["checksum"])
+    _print(prepare_common_voice(output, source, parts, accents))
+
+
+@main.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--list", "listing", type=_PATH, help="Read only these books: one path a line, relative to FOLDER.")
+@click.option("--output", "-o", type=_PATH, required=True, help="The text to write; .gz, .xz or .bz2 compresses it.")
+def books(folder: Path, listing: Path | None, output: Path) -> None:
+    """Project Gutenberg books in FOLDER as spoken words, one sentence a line."""
+    from corpora_scripts.books import find_books, write_sentences
+
+    if listing and listing.resolve() == output.resolve():
+        raise InputError(f"{output}: is the list of books; choose another output")
+    paths = find_books(folder, listing)
+    words = write_sentences(paths, output)
+    logging.getLogger(__name__).info("%s words from %d books", f"{words:,}", len(paths))
+    click.echo(output)
+
+
+def _print(manifests: Mapping[str, Path]) -> None:
+    for path in manifests.values():
+        click.echo(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Getting a corpus onto the disk as a folder: download, checksum and unpacking."""
+
+import logging
+import lzma
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lm.errors import InputError
+from lm.files import PathLike
+
+logger = logging.getLogger(__name__)
+
+_ALGORITHM_BY_DIGITS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+
+
+@dataclass(frozen=True)
+class Download:
+    """An archive's address, and its MD5, SHA-1, SHA-256 or SHA-512 checksum in hexadecimal."""
+
+    url: str
+    checksum: str
+
+
+Source = PathLike | Download
+
+
+def obtain(source: Source, output: PathLike) -> Path:
+    """The folder that holds a corpus. A local folder is used in place; anything else is unpacked under `output`."""
+    try:
+        path = _download(source, Path(output, "downloads")) if isinstance(source, Download) else Path(source)
+        if not path.exists():
+            raise InputError(f"{path}: no such folder or archive; check the path")
+        return (path if path.is_dir() else _unpack(path, Path(output, "unpacked"))).resolve()
+    except OSError as error:
+        raise InputError(f"{error.filename or output}: {error.strerror}; check the place and its free space") from None
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file below a folder, in order and through links, but for hidden ones such as macOS's ._ copies."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() not in seen)
+        yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
+
+
+def _download(download: Download, folder: Path) -> Path:
+    import pooch
+    import requests
+
+    digits = download.checksum.rpartition(":")[2].strip().lower()
+    if len(digits) not in _ALGORITHM_BY_DIGITS or not re.fullmatch("[0-9a-f]+", digits):
+        raise InputError(f"{download.checksum!r} is not a checksum; give an MD5 or SHA sum in hexadecimal")
+    if not re.match(r"https?://[^/\[]", download.url):
+        raise InputError("the address must begin with https:// or http://; give a local copy as the source instead")
+    # A signed link's query is a secret, so messages leave it out.
+    address = urlsplit(download.url)
+    name = Path(address.path).name or "corpus"
+    place = f"{name} from {address.hostname}"
+    logger.info("Fetching %s, unless it is already in %s", place, folder)
+    pooch.get_logger().setLevel(logging.WARNING)
+    checksum = f"{_ALGORITHM_BY_DIGITS[len(digits)]}:{digits}"
+    downloader = pooch.HTTPDownloader(progressbar=os.isatty(2), chunk_size=1 << 20, timeout=60)
+    try:
+        return Path(pooch.retrieve(download.url, checksum, f"{digits[:8]}-{name}", folder, downloader=downloader))
+    except requests.RequestException as error:
+        reason = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        raise InputError(f"{place}: download failed ({reason}); try again, or give a local copy") from None
+    except ValueError:
+        raise InputError(f"{place}: its checksum is not {digits}; try again, or check the address") from None
+
+
+def _unpack(archive: Path, parent: Path) -> Path:
+    """Unpack once. The folder is named by the archive's content, and appears only when it is whole."""
+    import pooch
+
+    folder = parent / pooch.file_hash(os.fspath(archive))[:16]
+    if folder.is_dir():
+        return folder
+    logger.info("Unpacking %s", archive)
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=parent) as temporary:
+        contents = Path(temporary, "contents")
+        contents.mkdir()
+        try:
+            if tarfile.is_tarfile(archive):
+                _untar(archive, contents)
+            else:
+                with zipfile.ZipFile(archive) as zipped:
+                    zipped.extractall(contents)  # Makes no links, and keeps every path inside.
+        except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError):
+            raise InputError(f"{archive}: not a whole tar or zip archive; get it again, or give its folder") from None
+        contents.rename(folder)
+    return folder
+
+
+def _untar(archive: Path, folder: Path) -> None:
+    """Copy out plain files alone, so that no link, device, owner or permission comes from the archive."""
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if member.isdir():
+                continue
+            target = (folder / member.name).resolve()
+            content = tar.extractfile(member) if member.isfile() else None
+            if content is None or not target.is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"{archive}: {member.name!r} is not a plain file inside the archive's folder; "
+                    "if you trust the archive, unpack it yourself and give the folder"
+                )
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
