@@ -17,7 +17,7 @@ from lm.trie import LOG_10, MAX_ORDER, MISSING, Level, locate, offsets, spell_ou
 
 _LOG_ZERO = -99.0  # The format's stand-in for the logarithm of zero.
 _ROUNDING = 1e-3  # Some toolkits write a probability of one as a logarithm just above zero.
-_BLOCK_CHARACTERS = 1 << 19
+_BLOCK_CHARACTERS = 1 << 17
 _BLOCK_ROWS = 1 << 16
 _SIZE = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})", re.IGNORECASE)
 _HEADING = re.compile(r"^[ \t]*(\\(?:\d+-grams:|end\\))[ \t]*$", re.IGNORECASE | re.MULTILINE)
@@ -131,7 +131,7 @@ class _Parser:
 
     def _rows(self, text: str, n: int) -> _Rows:
         data = text.encode()
-        fields = np.array(data.split(), object)
+        fields = np.fromiter(data.split(), object)
         lines, first_field, widths = _field_layout(data)
         self._require((widths == n + 1) | (widths == n + 2), lines, f"expected a log probability and {n} word(s)")
         has_backoff = widths == n + 2
@@ -152,7 +152,7 @@ class _Parser:
 
     def _numbers(self, fields: np.ndarray, lines: np.ndarray) -> np.ndarray:
         try:
-            return fields.astype(np.float64)
+            return np.fromiter(map(float, fields.tolist()), np.float64, len(fields))
         except ValueError:
             for field, line in zip(fields, lines, strict=True):
                 try:
