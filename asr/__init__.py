@@ -1,1 +1,35 @@
+"""nicebeach, a classic speech recogniser. Names are imported on first use, so that `asr --help` starts at once."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from lm.errors import InputError
+
+if TYPE_CHECKING:
+    from asr.model import Model
+    from asr.recognizer import Recognizer
+    from asr.results import Transcript, Word
+    from asr.search.beam import SearchSettings
+    from asr.training.train import train
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "train"]
+
+_MODULES = {
+    "Model": "model",
+    "Recognizer": "recognizer",
+    "SearchSettings": "search.beam",
+    "Transcript": "results",
+    "Word": "results",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'asr' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"asr.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -26,7 +26,7 @@ def kernel(function: Function) -> Function:
 
     Such code needs no reference counts, which would otherwise dominate small steps that take tuples of arrays.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -39,7 +39,7 @@ def _compile(function: Function, **options: bool) -> Function:
     config: Any = numba.config
     users_choice = config.CACHE_DIR
     root = users_choice or platformdirs.user_cache_dir("nicebeach")
-    config.CACHE_DIR = os.fspath(Path(root, _fingerprint(function.__module__)))
+    config.CACHE_DIR = os.fspath(Path(root, fingerprint(function.__module__)))
     try:
         dispatcher.enable_caching()
     except RuntimeError:
@@ -50,7 +50,7 @@ def _compile(function: Function, **options: bool) -> Function:
 
 
 @functools.cache
-def _fingerprint(module: str) -> str:
+def fingerprint(module: str) -> str:
     """A hash of a module and all that it imports from this project. numba itself watches only the one file."""
     sources: dict[str, bytes] = {}
     waiting = [module]

@@ -4,6 +4,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("ASR_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped under ASR_NO_SKIPS: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real corpora. Without it a test skips, which CI counts as a failure."""

@@ -1,9 +1,15 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from click.testing import CliRunner
+from toys import write_corpus
+
+import asr
+from asr.cli import main
 
 
 class ScliteCounts(NamedTuple):
@@ -48,3 +54,37 @@ def sclite(tmp_path):
         return ScliteCounts(substitutions, insertions, deletions, correct + substitutions + deletions)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return Path(__file__).parents[2] / "samples" / "synthetic.flac"
+
+
+@pytest.fixture(scope="session")
+def said(sample):
+    return sample.with_suffix(".txt").read_text().strip()
+
+
+@pytest.fixture(scope="session")
+def english():
+    return asr.Recognizer()
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_corpus, tmp_path_factory):
+    """The folder of a model of the made-up language."""
+    folder = tmp_path_factory.mktemp("model")
+    asr.train(toy_corpus).save(folder)
+    return folder
+
+
+@pytest.fixture
+def run_asr():
+    """Runs the command in this process. An exception that would have been a traceback fails the test."""
+    return lambda *words, **options: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False, **options)

@@ -1,0 +1,1 @@
+"""P(audio | words): pronunciations, tied triphone HMMs and their Gaussian mixtures."""

@@ -1,0 +1,207 @@
+"""The forward-backward algorithm over a triphone graph: how likely each state is at each frame.
+
+Probabilities are rescaled at every frame instead of being kept as logarithms, and the forward pass keeps only the
+states within a beam of the best, so that only those are scored. Graph state 3n + k is state k of node n.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.graphs import TriphoneGraph
+from asr.acoustic.hmms import Hmms
+from asr.acoustic.mixtures import LinearMixtures, score_state
+from asr.acoustic.tying import STATES_PER_PHONE
+from lm.jit import kernel
+
+BEAMS = (60.0, 200.0, 600.0)  # tried in turn until a path reaches the end; float64 holds exp(-600)
+LEAST_POSTERIOR = 1e-3
+_LAST = STATES_PER_PHONE - 1
+
+_CELL = np.dtype([("frame", "i4"), ("state", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True)
+
+
+class Posteriors(NamedTuple):
+    """A sparse table of P(state at frame | audio, graph), in order of frame."""
+
+    frame: np.ndarray  # int32
+    graph_state: np.ndarray  # int32
+    tied_state: np.ndarray  # int32
+    weight: np.ndarray  # float32
+    stays: np.ndarray  # float32: the part of `weight` that takes the self-loop next
+    log_likelihood: np.ndarray  # float64 (utterances): -inf where no path fits the audio
+
+
+class _Scoring(NamedTuple):
+    mixtures: LinearMixtures
+    tied: np.ndarray  # (graph states)
+    stay: np.ndarray  # (tied states)
+    leave: np.ndarray
+    scale: float
+    score: np.ndarray  # (tied states): each one's latest score,
+    scored_at: np.ndarray  # and the frame that it is for
+    shares: np.ndarray
+
+
+class _Trellis(NamedTuple):
+    cells: np.ndarray  # _CELL: the survivors, frame after frame
+    mass: np.ndarray  # (graph states): what flows into each from the next or previous frame; zero between uses
+    reached: np.ndarray  # the graph states that have mass
+
+
+def forward_backward(
+    graph: TriphoneGraph,
+    hmms: Hmms,
+    frames: np.ndarray,
+    bounds: np.ndarray,
+    *,
+    scale: float = 1.0,
+    beams: tuple[float, ...] = BEAMS,
+    least: float = LEAST_POSTERIOR,
+) -> Posteriors:
+    """`frames` holds [x, x²] rows, with utterance u in `bounds[u]:bounds[u + 1]`. `scale` tempers the HMMs' scores."""
+    tied = hmms.tying.states(graph.context).ravel()
+    stay, states = hmms.stay.astype(np.float64), hmms.mixtures.states
+    memo = np.empty(states), np.full(states, -1, np.int32), np.empty(np.diff(hmms.mixtures.first).max(), np.float32)
+    scoring = _Scoring(hmms.mixtures.linear, tied, stay**scale, (1 - stay) ** scale, float(scale), *memo)
+    trellis = _Trellis(np.empty(1 << 16, _CELL), np.zeros(len(tied)), np.empty(len(tied), np.int32))
+    kept, log_likelihood = [trellis.cells[:0]], np.full(len(bounds) - 1, -np.inf)
+    for utterance in np.flatnonzero(np.diff(bounds)).tolist():
+        span = int(bounds[utterance]), int(bounds[utterance + 1])
+        for beam in beams:
+            while (result := _forward(graph, scoring, trellis, frames, span, utterance, beam))[0] < 0:
+                trellis = trellis._replace(cells=np.empty(4 * len(trellis.cells), _CELL))
+            count, log_likelihood[utterance] = result
+            if log_likelihood[utterance] > -np.inf:
+                _backward(graph, scoring, trellis, count)
+                kept.append(trellis.cells[:count].compress(trellis.cells["alpha"][:count] > least))
+                break
+    cells = np.concatenate(kept)
+    frame, state = cells["frame"].copy(), cells["state"].copy()
+    weight, stays = cells["alpha"].astype(np.float32), cells["stays"].astype(np.float32)
+    return Posteriors(frame, state, tied[state], weight, stays, log_likelihood)
+
+
+@kernel
+def _forward(
+    graph: TriphoneGraph,
+    scoring: _Scoring,
+    trellis: _Trellis,
+    frames: np.ndarray,
+    span: tuple[int, int],
+    utterance: int,
+    beam: float,
+) -> tuple[int, float]:
+    """Fill in the alphas. Returns the number of cells, or -1 if there is no room, and the log likelihood."""
+    cells, reached = trellis.cells, np.int64(0)
+    for start in range(graph.first_start[utterance], graph.first_start[utterance + 1]):
+        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start])
+    first, count, log_scale = 0, np.int64(0), 0.0
+    for t in range(span[0], span[1]):
+        for i in range(first, count):
+            reached = _pour_onwards(graph, scoring, trellis, reached, cells[i].state, cells[i].alpha)
+        if count + reached > len(cells):
+            trellis.mass[:] = 0
+            return -1, 0.0
+        first = count
+        count, best = _observe(scoring, trellis, reached, first, frames[t], t, beam)
+        reached, log_scale = np.int64(0), log_scale + best
+    total = 0.0
+    for i in range(first, count):
+        total += cells[i].alpha * _stopping(graph, scoring, cells[i].state)
+    return count, log_scale + np.log(total)
+
+
+@kernel
+def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
+    if trellis.mass[state] == 0 and mass > 0:
+        trellis.reached[reached] = state
+        reached += 1
+    trellis.mass[state] += mass
+    return reached
+
+
+@kernel
+def _pour_onwards(
+    graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, state: int, alpha: float
+) -> int:
+    """Spread one state's alpha over its transitions."""
+    state, tied = np.int64(state), scoring.tied[state]
+    reached = _pour(trellis, reached, state, alpha * scoring.stay[tied])
+    node, k = divmod(state, STATES_PER_PHONE)
+    if k < _LAST:
+        return _pour(trellis, reached, state + 1, alpha * scoring.leave[tied])
+    for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+        mass = alpha * scoring.leave[tied] * graph.weight[edge]
+        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], mass)
+    return reached
+
+
+@kernel
+def _observe(
+    scoring: _Scoring, trellis: _Trellis, reached: int, first: int, frame: np.ndarray, t: int, beam: float
+) -> tuple[int, float]:
+    """Multiply in the frame's likelihoods and keep the states in the beam, rescaled so that the best has alpha 1."""
+    cells, best = trellis.cells, -np.inf
+    for i in range(reached):
+        state = trellis.reached[i]
+        tied = scoring.tied[state]
+        if scoring.scored_at[tied] != t:
+            scoring.score[tied] = scoring.scale * score_state(scoring.mixtures, tied, frame, scoring.shares)
+            scoring.scored_at[tied] = t
+        cells[first + i].alpha = np.log(trellis.mass[state]) + scoring.score[tied]
+        best = max(best, cells[first + i].alpha)
+    count = first
+    for i in range(reached):
+        state, log_alpha = trellis.reached[i], cells[first + i].alpha - best
+        if log_alpha > -beam:
+            cell = cells[count]
+            cell.frame, cell.state, cell.alpha = t, state, np.exp(log_alpha)
+            cell.gain = cell.alpha / trellis.mass[state]  # the likelihood, rescaled like alpha
+            count += 1
+        trellis.mass[state] = 0
+    return count, best
+
+
+@kernel
+def _stopping(graph: TriphoneGraph, scoring: _Scoring, state: int) -> float:
+    node, k = divmod(state, STATES_PER_PHONE)
+    return scoring.leave[scoring.tied[state]] * graph.final_weight[node] if k == _LAST else 0.0
+
+
+@kernel
+def _backward(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, count: int) -> None:
+    """Compute the betas from the last frame to the first, and turn each alpha into a posterior."""
+    cells, ahead = trellis.cells, trellis.mass  # ahead[state] is likelihood * beta at the next frame
+    end, next_end = count, count
+    while end > 0:
+        first, total = end, 0.0
+        while first > 0 and cells[first - 1].frame == cells[end - 1].frame:
+            first -= 1
+            cell = cells[first]
+            staying = scoring.stay[scoring.tied[cell.state]] * ahead[cell.state]
+            leaving = _stopping(graph, scoring, cell.state) if end == count else _leaving(graph, scoring, ahead, cell)
+            cell.stays = cell.alpha * staying
+            cell.alpha *= staying + leaving
+            cell.gain *= staying + leaving
+            total += cell.alpha
+        for i in range(end, next_end):
+            ahead[cells[i].state] = 0
+        for i in range(first, end):
+            cells[i].alpha /= total
+            cells[i].stays /= total
+            ahead[cells[i].state] = cells[i].gain / total if first > 0 else 0.0
+        end, next_end = first, end
+
+
+@kernel
+def _leaving(graph: TriphoneGraph, scoring: _Scoring, ahead: np.ndarray, cell: np.record) -> float:
+    """The part of a state's beta that comes from moving on."""
+    node, k = divmod(cell.state, STATES_PER_PHONE)
+    total = 0.0
+    if k < _LAST:
+        total = ahead[cell.state + 1]
+    else:
+        for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+            total += graph.weight[edge] * ahead[STATES_PER_PHONE * graph.target[edge]]
+    return total * scoring.leave[scoring.tied[cell.state]]

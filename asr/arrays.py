@@ -1,0 +1,41 @@
+"""Small operations on flat arrays that stand in for lists of lists."""
+
+import numpy as np
+
+from lm.errors import InputError
+
+
+def offsets(lengths: np.ndarray | list[int]) -> np.ndarray:
+    """Where each run begins when runs of these lengths lie end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+
+
+def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every (i, j) with starts[i] <= j < ends[i], in order."""
+    lengths = ends - starts
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (ends - np.cumsum(lengths))[owner]
+
+
+def join(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every (i, j) with left[i] == right[j], in order."""
+    order = np.argsort(right, kind="stable")
+    keys = right[order]
+    i, j = spans(np.searchsorted(keys, left, "left"), np.searchsorted(keys, left, "right"))
+    return i, order[j]
+
+
+def require(condition: bool | np.bool_, fault: str) -> None:
+    """Refuse arrays from a file that would send a kernel, which has no bounds checks, astray."""
+    if not condition:
+        raise InputError(fault)
+
+
+def within(values: np.ndarray, low: int, high: int) -> bool:
+    """Whether low <= value < high throughout."""
+    return values.size == 0 or bool(values.min() >= low and values.max() < high)
+
+
+def are_offsets(values: np.ndarray, total: int) -> bool:
+    """Whether `values` divide `total` items into runs, none of them empty."""
+    return values.ndim == 1 and values[0] == 0 and values[-1] == total and bool(np.all(np.diff(values) > 0))

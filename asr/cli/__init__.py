@@ -1,0 +1,38 @@
+"""The `asr` command: argument parsing and printing only. Each command imports what it needs when it runs."""
+
+import logging
+from typing import Any
+
+import click
+
+from asr import __version__
+from asr.cli.decode import decode
+from asr.cli.info import info
+from asr.cli.lexicon import lexicon
+from asr.cli.lm import lm
+from asr.cli.score import score
+from asr.cli.train import train
+from lm.errors import InputError
+
+
+class Commands(click.Group):
+    """Shows progress on standard error, and turns bad input into one line and exit status 1."""
+
+    def invoke(self, context: click.Context) -> Any:
+        logging.basicConfig(format="%(message)s", force=True)
+        for package in ("asr", "lexicon", "lm", "corpora_scripts"):
+            logging.getLogger(package).setLevel(logging.INFO)
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=Commands,
+    commands=[decode, train, score, info, lm, lexicon],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="nicebeach")
+def main() -> None:
+    """nicebeach: train a speech recogniser, and turn speech into text."""

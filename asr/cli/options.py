@@ -1,0 +1,26 @@
+"""Options and checks that several commands share."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import click
+
+from lm.files import PathLike, write_text
+
+model = click.option("--model", metavar="DIR", help="A model's folder.  [default: the bundled English model]")
+jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+
+
+@contextlib.contextmanager
+def destination(output: Path | None, inputs: Iterable[PathLike | None]) -> Iterator[IO[str]]:
+    """Standard output, or a file that appears only when it is whole and that is none of the `inputs`."""
+    if output is None or str(output) == "-":
+        yield sys.stdout
+        return
+    if output.exists() and any(path and Path(path).exists() and output.samefile(path) for path in inputs):
+        raise click.UsageError(f"{output} is also an input; choose another --output")
+    with write_text(output) as stream:
+        yield stream

@@ -1,0 +1,39 @@
+"""`asr train`: a corpus to a model."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from asr.cli import options
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("corpus_path", metavar="CORPUS")
+@click.option("--output", "-o", required=True, metavar="DIR", type=click.Path(path_type=Path), help="The new model.")
+@click.option("--lexicon", metavar="FILE", help="A pronouncing dictionary.  [default: letters serve as phones]")
+@click.option("--lm", metavar="ARPA", help="A language model.  [default: one made from the transcripts]")
+@click.option("--text", metavar="FILE", help="Text to make the language model from.")
+@options.jobs
+def train(corpus_path: str, output: Path, **given: Any) -> None:
+    """Train a recogniser. CORPUS is a manifest, a folder of audio with transcripts, or a Kaldi data folder.
+
+    After an interruption, the same command carries on where it stopped.
+    """
+    if given["lm"] and given["text"]:
+        raise click.UsageError("Give --lm or --text, not both.")
+
+    from asr.corpus import read_corpus
+    from asr.model import check_destination
+    from asr.training.train import train as train_model
+
+    check_destination(output)
+    corpus = read_corpus(corpus_path)
+    train_model(corpus, work_dir=output, **given).save(output)
+    log.info("Saved the model in %s", output)
+    if corpus.problems:
+        log.error("It was trained without the %d inputs named above.", len(corpus.problems))
+        raise SystemExit(1)

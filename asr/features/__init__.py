@@ -1,0 +1,1 @@
+"""From samples to the vectors that the acoustic model sees."""

@@ -1,0 +1,67 @@
+"""The one front end: samples -> mean-normalised cepstra -> spliced and projected features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asr.arrays import require
+from asr.features import mfcc
+
+BANDS = 23
+CEPSTRA = 13
+CONTEXT = 4  # frames on each side that a feature vector sees
+
+_LOUD_PERCENTILE = 95
+_NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
+_SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Deltas and LDA are both linear in a run of neighbouring frames, so either is one `projection` matrix."""
+
+    sample_rate: int
+    projection: np.ndarray  # float32 ((2 * CONTEXT + 1) * CEPSTRA, dimensions)
+
+    def __post_init__(self) -> None:
+        require(self.sample_rate in (8000, 16000), "the sample rate is neither 8 nor 16 kHz")
+        require(self.projection.shape[:-1] == ((2 * CONTEXT + 1) * CEPSTRA,), "the projection has the wrong shape")
+
+    @classmethod
+    def with_deltas(cls, sample_rate: int) -> "FrontEnd":
+        """Cepstra with their first and second time derivatives, by regression over two frames on each side."""
+        slope = np.arange(-2, 3) / 10
+        filters = [np.ones(1), slope, np.convolve(slope, slope)]
+        taps = np.stack([np.pad(taps, CONTEXT - len(taps) // 2) for taps in filters], axis=1)
+        return cls(sample_rate, np.kron(taps, np.eye(CEPSTRA)).astype(np.float32))
+
+    def cepstra(self, samples: np.ndarray) -> np.ndarray:
+        """MFCCs less their mean over the speech, (frames, CEPSTRA). Neither gain nor length of silence affects them."""
+        peak = max(samples.max(initial=0), -samples.min(initial=0))
+        energies = mfcc.mel_energies(samples / (peak or 1), self.sample_rate, BANDS)
+        total = energies.sum(axis=1)
+        sounding = total[total > 1e-10]
+        if len(sounding) == 0:
+            return np.zeros((0, CEPSTRA), np.float32)
+        loud = np.percentile(sounding, _LOUD_PERCENTILE)
+        coefficients = mfcc.cepstra(energies / loud + np.float32(_NOISE_FLOOR), CEPSTRA)
+        return coefficients - coefficients[total >= loud * _SPEECH_RANGE].mean(axis=0)
+
+    def features(self, cepstra: np.ndarray) -> np.ndarray:
+        """(frames, dimensions)."""
+        return splice(cepstra) @ self.projection
+
+
+def splice(cepstra: np.ndarray) -> np.ndarray:
+    """Each frame side by side with its neighbours. The first and last frames stand in for those beyond the ends."""
+    neighbours = np.arange(len(cepstra))[:, None] + np.arange(-CONTEXT, CONTEXT + 1)
+    return cepstra.take(neighbours, axis=0, mode="clip").reshape(len(cepstra), (2 * CONTEXT + 1) * cepstra.shape[1])
+
+
+def trim_digital_silence(samples: np.ndarray) -> tuple[np.ndarray, int]:
+    """The samples without constant padding at either end, and how many were cut from the front."""
+    changes = samples[1:] != samples[:-1]
+    if not changes.any():
+        return samples[:0], 0
+    first, last = int(changes.argmax()) + 1, len(changes) - int(changes[::-1].argmax())
+    return samples[first:last], first

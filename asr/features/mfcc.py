@@ -1,0 +1,73 @@
+"""Mel-frequency cepstral coefficients, step by step. The conventions are Kaldi's, without its random dither."""
+
+import functools
+
+import numpy as np
+import scipy.fft
+
+FRAMES_PER_SECOND = 100
+WINDOW_SECONDS = 0.025
+PREEMPHASIS = 0.97
+LOWEST_HZ = 20.0
+LIFTER = 22
+_FRAMES_PER_BLOCK = 256  # Small enough for a block's spectra to stay in the processor's cache.
+
+
+def frames(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Overlapping windows, (frames, window). Frame t is centred on the span from t to t + 1 hundredths of a second."""
+    step, window = rate // FRAMES_PER_SECOND, round(rate * WINDOW_SECONDS)
+    count = (len(samples) + step // 2) // step
+    if count == 0:
+        return np.zeros((0, window), np.float32)
+    padded = np.pad(samples, ((window - step) // 2, window), mode="symmetric")
+    return np.lib.stride_tricks.sliding_window_view(padded, window)[::step][:count]
+
+
+def power_spectrum(windows: np.ndarray) -> np.ndarray:
+    """(frames, bins), after removing each window's DC offset, pre-emphasis and tapering."""
+    count, length = windows.shape
+    padded = np.zeros((count, _fft_size(length)), np.float32)
+    emphasised = padded[:, :length]
+    np.subtract(windows[:, 1:], PREEMPHASIS * windows[:, :-1], out=emphasised[:, 1:])
+    emphasised -= (1 - PREEMPHASIS) * windows.mean(axis=1, keepdims=True)
+    emphasised *= _taper(length)
+    spectrum = scipy.fft.rfft(padded)
+    return np.square(spectrum.real) + np.square(spectrum.imag)
+
+
+@functools.cache
+def mel_filterbank(rate: int, bands: int) -> np.ndarray:
+    """Triangles evenly spaced on the mel scale, (bins, bands)."""
+    bins = _mel(np.fft.rfftfreq(_fft_size(round(rate * WINDOW_SECONDS)), 1 / rate))
+    edges, width = np.linspace(_mel(LOWEST_HZ), _mel(rate / 2), bands + 2, retstep=True)
+    return np.maximum(0, 1 - np.abs(bins[:, None] - edges[1:-1]) / width).astype(np.float32)
+
+
+def mel_energies(samples: np.ndarray, rate: int, bands: int) -> np.ndarray:
+    """The energy in each mel band, (frames, bands)."""
+    windows = frames(samples, rate)
+    energies = np.empty((len(windows), bands), np.float32)
+    for first in range(0, len(windows), _FRAMES_PER_BLOCK):
+        block = slice(first, first + _FRAMES_PER_BLOCK)
+        energies[block] = power_spectrum(windows[block]) @ mel_filterbank(rate, bands)
+    return energies
+
+
+def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
+    """The liftered cosine transform of the log energies, (frames, count)."""
+    lifter = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(count) / LIFTER)
+    cosines = scipy.fft.dct(np.eye(energies.shape[1]), norm="ortho")[:, :count]
+    return np.log(energies) @ (cosines * lifter).astype(np.float32)
+
+
+def _mel(hertz: np.ndarray | float) -> np.ndarray:
+    return 1127 * np.log1p(np.divide(hertz, 700))
+
+
+def _fft_size(length: int) -> int:
+    return 1 << (length - 1).bit_length()
+
+
+@functools.cache
+def _taper(length: int) -> np.ndarray:
+    return (np.hanning(length) ** 0.85).astype(np.float32)

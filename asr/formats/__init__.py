@@ -1,0 +1,1 @@
+"""Results as text in the formats that other tools read."""

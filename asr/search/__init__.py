@@ -1,0 +1,1 @@
+"""Finding the words that maximise P(audio | words) P(words)."""

@@ -1,0 +1,117 @@
+"""The Viterbi beam search as its callers see it: scores in, words out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.hmms import Hmms
+from asr.acoustic.tying import POSITIONS
+from asr.search import tokens
+from asr.search.lookahead import new_lookahead
+from asr.search.network import SILENCE_NODE, Network
+from asr.search.tokens import Workspace, note_exit
+from lm.automaton import Automaton, step
+from lm.jit import kernel
+
+_FRAMES_PER_BLOCK = 192
+_HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
+
+    beam: float = 11.0
+    most_tokens: int = 5000
+    lm_weight: float = 14.0
+    word_penalty: float = 0.0
+
+
+class Segment(NamedTuple):
+    """A word or a pause, from frame `start` up to frame `end`."""
+
+    pronunciation: int
+    start: int
+    end: int
+
+
+class Hypothesis(NamedTuple):
+    segments: list[Segment]
+    score: float  # -inf if no path got to the end of a sentence; the segments are then the likeliest so far
+
+
+class BeamSearch:
+    """A search that can be used for one utterance after another, by one thread at a time."""
+
+    def __init__(self, network: Network, prior: Automaton, hmms: Hmms, settings: SearchSettings) -> None:
+        self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
+        self._stay = np.log(hmms.stay)
+        capacity, phones = _HEADROOM * settings.most_tokens, hmms.tying.members.shape[1]
+        self._work = Workspace(
+            lookahead=new_lookahead(network, prior),
+            tying=hmms.tying,
+            hmms=np.zeros((POSITIONS, phones, phones, phones), np.int64),
+            leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
+            tokens=np.empty(capacity, tokens.TOKEN),
+            exits=np.empty(capacity + phones, tokens.EXIT),
+            links=np.empty(capacity, tokens.LINK),
+            table=np.empty(max(1 << 12, 2 << capacity.bit_length()), np.int32),
+            progress=np.zeros(1, tokens.PROGRESS),
+            beam=float(settings.beam),
+            most_tokens=int(settings.most_tokens),
+        )
+
+    def decode(self, features: np.ndarray) -> Hypothesis:
+        """The best path through (frames, dimensions) features."""
+        self.begin()
+        for first in range(0, len(features), _FRAMES_PER_BLOCK):
+            self.advance(self._hmms.mixtures.log_likelihoods(features[first : first + _FRAMES_PER_BLOCK]))
+        return self.finish()
+
+    def begin(self) -> None:
+        tokens.begin(self._work)
+
+    def advance(self, log_likelihoods: np.ndarray) -> None:
+        """Take in the next (frames, tied states) block of scores."""
+        emissions = ((log_likelihoods + self._stay) * self._scale).astype(np.float32, copy=False)
+        emissions = np.hstack([emissions, emissions.max(axis=1, keepdims=True)])
+        while len(emissions := emissions[tokens.advance(self._work, emissions) :]):
+            self._make_room_for_links()
+
+    def finish(self) -> Hypothesis:
+        """End the utterance and trace the best path back."""
+        self._make_room_for_links()
+        link, score = _end_sentences(self._work)
+        pronunciations, links = self._work.lookahead.network.pronunciation, self._work.links
+        segments = []
+        while link != tokens.NO_LINK:
+            leaf, end, link = links[link][["leaf", "end", "previous"]].item()
+            start = 0 if link == tokens.NO_LINK else int(links[link]["end"])
+            segments.append(Segment(int(pronunciations[leaf]), start, end))
+        return Hypothesis(segments[::-1], score)
+
+    def _make_room_for_links(self) -> None:
+        now, links = self._work.progress[0], self._work.links
+        if now["links"] + now["tokens"] > len(links):
+            larger = np.empty(2 * len(links), tokens.LINK)
+            larger[: len(links)] = links
+            self._work = self._work._replace(links=larger)
+
+
+@kernel
+def _end_sentences(work: Workspace) -> tuple[int, float]:
+    """Finish every word that silence may follow. Returns the link that best ends a sentence, and its score."""
+    now, prior = work.progress[0], work.lookahead.prior
+    best_link, best, likeliest = tokens.NO_LINK, -np.inf, -np.inf
+    for i in range(now.tokens):
+        token = work.tokens[i]
+        if token.node == SILENCE_NODE and token.score2 > -np.inf:
+            note_exit(work, token, np.float32(0))
+            score = work.links[now.links - 1].score + step(prior, np.int64(token.state), prior.end_word)[0]
+            if score > best:
+                best_link, best = now.links - 1, score
+        if best == -np.inf and max(token.score0, token.score1, token.score2) > likeliest:
+            likeliest = max(token.score0, token.score1, token.score2)
+            best_link = token.link2 if token.score2 == likeliest else token.link1
+    return best_link, best

@@ -1,0 +1,176 @@
+"""Language-model look-ahead: the prefix tree and the prior, combined on demand.
+
+`edges(node, state)` lists a node's children, best first, each with the log probability of the likeliest word below
+it. Where a history has no n-gram for any word below a child, the edge pays the back-off weight at once and moves to
+the shorter history. That changes no probability, and lets tokens with different histories merge early.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.search.network import ROOT, SILENCE_LEAF, WORD_ENDS, Network
+from lm.automaton import NO_STATE, Automaton, step
+from lm.jit import kernel
+
+_EDGE = np.dtype([("node", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
+_ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
+_SUCCESSOR = np.dtype([("leaf", "i4"), ("score", "f4")], align=True)
+_DIRECTORY_BITS = 18
+_RING_SIZE = 1 << 21
+
+
+class LookAhead(NamedTuple):
+    """One thread's cache. What it holds affects speed, never results.
+
+    An edge's `score` is its `lookahead`, which the token gives back later, plus the costs that it pays for good.
+    """
+
+    network: Network
+    prior: Automaton
+    ring: np.ndarray  # _EDGE: lists of edges, the newest overwriting the oldest
+    directory: np.ndarray  # _ENTRY: a hash table of where the lists are
+    successors: np.ndarray  # _SUCCESSOR: for each state seen so far, its own n-grams' leaves in tree order
+    successor_range: np.ndarray  # int32 (states, 2); zeros until the state is seen
+    used: np.ndarray  # int64: how many edges, and how many successors, have been written
+
+
+def new_lookahead(network: Network, prior: Automaton) -> LookAhead:
+    """The arrays are large, but the system gives them memory only as they fill."""
+    states = len(prior.backoff_state)
+    successors = states + int(np.diff(network.first_of_word)[prior.word].sum())
+    directory = np.zeros(1 << _DIRECTORY_BITS, _ENTRY)
+    used = np.array([_RING_SIZE, 0])  # A lap ahead, so that the empty directory's entries count as overwritten.
+    ring, ranges = np.empty(_RING_SIZE, _EDGE), np.zeros((states, 2), np.int32)
+    return LookAhead(network, prior, ring, directory, np.empty(successors, _SUCCESSOR), ranges, used)
+
+
+@kernel
+def edges(cache: LookAhead, node: int, state: int) -> tuple[int, int]:
+    """The range of `cache.ring` that holds the edges out of a node. At the root, silence is always first."""
+    entry = _entry(cache, node, state)
+    position = entry.position if _holds(cache, entry, node, state) else _compute(cache, node, state)
+    first = position & (_RING_SIZE - 1)
+    return first, first + cache.network.first_child[node + 1] - cache.network.first_child[node]
+
+
+@kernel
+def _entry(cache: LookAhead, node: int, state: int) -> np.record:
+    return cache.directory[((node * 0x9E3779B1 + state * 0x85EBCA77) >> 12) & (len(cache.directory) - 1)]
+
+
+@kernel
+def _holds(cache: LookAhead, entry: np.record, node: int, state: int) -> bool:
+    # Half a lap of slack keeps a list whole while its reader asks for others.
+    return entry.node == node and entry.state == state and cache.used[0] - entry.position < _RING_SIZE // 2
+
+
+@kernel
+def _compute(cache: LookAhead, node: int, state: int) -> int:
+    """Work from the shortest history up to `state`, since each builds on the edges of the one below."""
+    done, position = NO_STATE, np.int64(-1)
+    while done != state:
+        current = state
+        while cache.prior.backoff_state[current] != done:
+            current = np.int64(cache.prior.backoff_state[current])
+        entry = _entry(cache, node, current)
+        if not _holds(cache, entry, node, current):
+            entry.position = _write_edges(cache, node, current, position)
+            entry.node, entry.state = node, current
+        done, position = current, entry.position
+    return position
+
+
+@kernel
+def _write_edges(cache: LookAhead, node: int, state: int, backoff_position: int) -> int:
+    first_child = cache.network.first_child[node]
+    count = cache.network.first_child[node + 1] - first_child
+    if (cache.used[0] & (_RING_SIZE - 1)) + count > _RING_SIZE:
+        cache.used[0] += -cache.used[0] & (_RING_SIZE - 1)
+    position = cache.used[0]
+    cache.used[0] += count
+    out = cache.ring[position & (_RING_SIZE - 1) :][:count]
+    if backoff_position < 0:
+        for i in range(count):
+            out[i].node, out[i].state, out[i].score, out[i].lookahead = first_child + i, state, -np.inf, 0
+    else:
+        shorter = cache.ring[backoff_position & (_RING_SIZE - 1) :]
+        for i in range(count):
+            out[shorter[i].node - first_child] = shorter[i]
+            out[shorter[i].node - first_child].score += cache.prior.backoff_weight[state]
+    _add_own_ngrams(cache, node, state, out)
+    _sort_best_first(out[1 if node == ROOT else 0 :])
+    if node == ROOT:
+        # A pause only postpones the next word, so it must not look cheaper than that word.
+        postponed = step(cache.prior, state, cache.prior.end_word)[0]
+        out[0].score = out[0].lookahead = max(postponed, out[1].score) if count > 1 else postponed
+    return position
+
+
+@kernel
+def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) -> None:
+    """Keep `state` on the edges below which it has n-grams of its own. `out` is in tree order."""
+    network, successors = cache.network, cache.successors
+    low, end = _successors(cache, state)
+    high = end
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if successors[middle].leaf < network.first_leaf[node] else (low, middle)
+    for i in range(len(out)):
+        edge, first, best = out[i], low, np.float32(-np.inf)
+        while low < end and successors[low].leaf < network.end_leaf[edge.node]:
+            best = max(best, successors[low].score)
+            low += 1
+        if low == first:
+            continue
+        if network.phone[edge.node] != WORD_ENDS:
+            edge.state = state
+            edge.score = edge.lookahead = max(best, edge.score)
+        else:
+            leaf = successors[first].leaf
+            edge.state = state if leaf == SILENCE_LEAF else step(cache.prior, state, np.int64(network.word[leaf]))[1]
+            edge.score, edge.lookahead = best, 0
+
+
+@kernel
+def _sort_best_first(out: np.ndarray) -> None:
+    for i in range(1, len(out)):
+        node, state, score, lookahead = out[i].node, out[i].state, out[i].score, out[i].lookahead
+        j = i
+        while j > 0 and out[j - 1].score < score:
+            out[j] = out[j - 1]
+            j -= 1
+        out[j].node, out[j].state, out[j].score, out[j].lookahead = node, state, score, lookahead
+
+
+@kernel
+def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
+    """The leaves for which `state` has n-grams. Silence is always one, since it leaves the history alone."""
+    network, prior, bounds = cache.network, cache.prior, cache.successor_range[state]
+    if bounds[1] == 0:
+        first = cache.used[1]
+        cache.successors[first].leaf, cache.successors[first].score = SILENCE_LEAF, 0
+        end = first + 1
+        for arc in range(prior.first_arc[state], prior.first_arc[state + 1]):
+            for i in range(network.first_of_word[prior.word[arc]], network.first_of_word[prior.word[arc] + 1]):
+                leaf = network.leaves_by_word[i]
+                cache.successors[end].leaf = leaf
+                cache.successors[end].score = prior.log_prob[arc] + network.log_weight[leaf]
+                end += 1
+        _sort_by_leaf(cache.successors[first:end])
+        bounds[0], bounds[1], cache.used[1] = first, end, end
+    return np.int64(bounds[0]), np.int64(bounds[1])
+
+
+@kernel
+def _sort_by_leaf(successors: np.ndarray) -> None:
+    """Shell sort, which needs no memory."""
+    gap = len(successors)
+    while gap > 1:
+        gap = max(1, gap * 3 // 8) | 1
+        for i in range(gap, len(successors)):
+            leaf, score, j = successors[i].leaf, successors[i].score, i
+            while j >= gap and successors[j - gap].leaf > leaf:
+                successors[j] = successors[j - gap]
+                j -= gap
+            successors[j].leaf, successors[j].score = leaf, score

@@ -1,0 +1,95 @@
+"""The static side of the search: a prefix tree of the pronunciations of the words that the prior knows."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.vocabulary import FILLERS, SILENCE, Vocabulary
+from asr.arrays import offsets, spans
+from lm.errors import InputError
+from lm.text import fold
+
+ROOT, SILENCE_NODE = 0, 1
+SILENCE_LEAF = 0
+WORD_ENDS = -1  # the "phone" of a node that stands for a finished word
+NO_WORD = -1
+
+
+class Network(NamedTuple):
+    """Nodes are numbered level by level and leaves from left to right, so children and leaves both form ranges.
+
+    A leaf is one pronunciation of one of the prior's words. Contexts are not in the tree: a token carries its own.
+    """
+
+    phone: np.ndarray  # int32 (nodes)
+    first_child: np.ndarray  # int32 (nodes + 1)
+    first_leaf: np.ndarray  # int32 (nodes)
+    end_leaf: np.ndarray  # int32 (nodes)
+    word: np.ndarray  # int32 (leaves): as the prior numbers it
+    pronunciation: np.ndarray  # int32 (leaves): as the vocabulary numbers it
+    log_weight: np.ndarray  # float32 (leaves): pronunciation probability and word penalty
+    log_ending: np.ndarray  # float32 (leaves, 2): running on, pausing
+    first_of_word: np.ndarray  # int32 (words + 1): each word's range in the next
+    leaves_by_word: np.ndarray  # int32 (leaves - 1)
+
+
+def build_network(vocabulary: Vocabulary, words: Sequence[str], word_penalty: float = 0.0) -> Network:
+    """The tree for the prior's `words`. Those with no pronunciation cannot be recognised."""
+    index = vocabulary.index
+    spelt = np.array([index.get(word) or index.get(fold(word), SILENCE) for word in words], int)
+    first, order = vocabulary.by_word
+    word, variant = spans(first[spelt], np.where(spelt < len(FILLERS), first[spelt], first[spelt + 1]))
+    first_of_word = offsets(np.bincount(word, minlength=len(words)))
+    word, pronunciation = np.append(NO_WORD, word), np.append(SILENCE, order[variant])
+    in_tree_order = np.argsort(pronunciation, kind="stable")
+    word, pronunciation = word[in_tree_order], pronunciation[in_tree_order]
+    leaves_by_word = np.empty(len(word), np.int32)
+    leaves_by_word[in_tree_order] = np.arange(len(word))
+    log_weight = np.log(vocabulary.probability[pronunciation]) - word_penalty * (word != NO_WORD)
+    phone, first_child, first_leaf, end_leaf = _prefix_tree(vocabulary, pronunciation)
+    return Network(
+        phone,
+        first_child,
+        first_leaf,
+        end_leaf,
+        word.astype(np.int32),
+        pronunciation.astype(np.int32),
+        log_weight.astype(np.float32),
+        vocabulary.log_ending[pronunciation],
+        first_of_word,
+        leaves_by_word[1:],
+    )
+
+
+def report_unpronounceable(vocabulary: Vocabulary, words: Sequence[str]) -> None:
+    """Warn of a prior's words that the lexicon lacks, and refuse a prior that has no others."""
+    real = [word for word in map(fold, words) if word not in ("<s>", "</s>", *FILLERS)]
+    missing = [word for word in real if word not in vocabulary.index]
+    if len(missing) == len(real):
+        raise InputError("none of the language model's words is in the lexicon; give a lexicon that has them")
+    if missing:
+        logging.getLogger(__name__).warning(
+            "%d of the language model's %d words have no pronunciation and cannot be recognised: %s%s",
+            *(len(missing), len(real), ", ".join(missing[:10]), ", ..." * (len(missing) > 10)),
+        )
+
+
+def _prefix_tree(vocabulary: Vocabulary, pronunciations: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Grow the tree a level at a time: a node begins wherever a leaf's prefix differs from its neighbour's."""
+    leaves = np.arange(len(pronunciations))
+    at, end = vocabulary.first_phone[pronunciations], vocabulary.first_phone[pronunciations + 1]
+    parent, nodes = np.full(len(leaves), ROOT), 1
+    levels = [np.array([[-1], [SILENCE], [0], [len(leaves)]])]
+    while len(leaves):
+        ended = at == end
+        phone = np.where(ended, WORD_ENDS, vocabulary.phones.take(at, mode="clip").astype(int))
+        begins = ended | (np.diff(parent, prepend=-1) != 0) | (np.diff(phone, prepend=-1) != 0)
+        first = np.flatnonzero(begins)
+        last = np.append(first[1:], len(leaves)) - 1
+        levels.append(np.stack([parent[first], phone[first], leaves[first], leaves[last] + 1]))
+        parent, nodes = nodes + np.cumsum(begins) - 1, nodes + len(first)
+        leaves, parent, at, end = leaves[~ended], parent[~ended], at[~ended] + 1, end[~ended]
+    parent, phone, first_leaf, end_leaf = np.hstack(levels).astype(np.int32)
+    return phone, offsets(np.bincount(parent[1:], minlength=nodes)) + np.int32(1), first_leaf, end_leaf

@@ -1,0 +1,65 @@
+"""Records of arrays to and from .npz files. Loading runs no code: only the record's own fields are looked up."""
+
+import dataclasses
+import types
+import typing
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from asr.arrays import require
+from lm.errors import InputError
+
+Record = TypeVar("Record")
+
+_STORED_TYPES = (np.bool_, np.uint8, np.int32, np.float32)
+
+
+def write_record(record: object, path: Path, *, compress: bool = False) -> None:
+    """Write a dataclass or named tuple whose fields are arrays, numbers, tuples of words, None or such records."""
+    with path.open("wb") as stream:
+        (np.savez_compressed if compress else np.savez)(stream, allow_pickle=False, **dict(_flatten(record, "")))
+
+
+def read_record(kind: type[Record], path: Path) -> Record:
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            return _build(kind, "", arrays)
+    except InputError as error:
+        fault = str(error)
+    except (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        fault = getattr(error, "strerror", None) or "it is cut off or is another kind of file"
+    raise InputError(f"{path}: cannot be loaded ({fault}); copy or train the model again")
+
+
+def _flatten(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    if _is_record(type(value)):
+        for field in typing.get_type_hints(type(value)):
+            yield from _flatten(getattr(value, field), f"{name}.{field}".lstrip("."))
+    elif isinstance(value, tuple):
+        yield name, np.frombuffer("\n".join(value).encode(), np.uint8)
+    elif value is not None:
+        array = np.asarray(value)
+        yield name, array.astype({"f": np.float32, "i": np.int32}.get(array.dtype.kind, array.dtype))
+
+
+def _build(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    if isinstance(kind, types.UnionType):
+        present = any(key == name or key.startswith(f"{name}.") for key in arrays)
+        return _build(typing.get_args(kind)[0], name, arrays) if present else None
+    if _is_record(kind):
+        fields = typing.get_type_hints(kind).items()
+        return kind(**{field: _build(hint, f"{name}.{field}".lstrip("."), arrays) for field, hint in fields})
+    array = arrays[name]
+    require(array.dtype in _STORED_TYPES and np.isfinite(array).all(), f"{name} holds the wrong kind of numbers")
+    if typing.get_origin(kind) is tuple:
+        return tuple(array.tobytes().decode().split("\n"))
+    return np.ascontiguousarray(array) if kind is np.ndarray else kind(array.item())
+
+
+def _is_record(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")

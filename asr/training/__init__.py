@@ -1,0 +1,1 @@
+"""Baum-Welch training, from a flat start to a finished model."""

@@ -1,0 +1,63 @@
+"""A training run's working folder, from which an interrupted run resumes."""
+
+import contextlib
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from asr.acoustic.model import AcousticModel
+from asr.acoustic.vocabulary import Vocabulary
+from asr.corpus import Utterance
+from asr.storage import read_record, write_record
+from lm.errors import InputError
+from lm.files import PathLike, replacing
+from lm.jit import fingerprint
+
+_PREFIX = ".training-"
+
+
+class Checkpoint(NamedTuple):
+    steps_done: int
+    acoustic: AcousticModel
+
+    @classmethod
+    def latest(cls, folder: Path) -> "Checkpoint | None":
+        path = folder / "checkpoint.npz"
+        return read_record(cls, path) if path.exists() else None
+
+    def save(self, folder: Path) -> None:
+        with replacing(folder / "checkpoint.npz") as temporary:
+            write_record(self, temporary)
+
+
+@contextlib.contextmanager
+def working_folder(parent: PathLike | None, utterances: Sequence[Utterance], vocabulary: Vocabulary) -> Iterator[Path]:
+    """A folder that is removed on success. It is named after all that training depends on, so it cannot be stale."""
+    if parent is None:
+        with tempfile.TemporaryDirectory(prefix="nicebeach-") as temporary:
+            yield Path(temporary)
+        return
+    folder = Path(parent) / (_PREFIX + _digest(utterances, vocabulary))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{parent}: cannot be written ({error.strerror}); choose another place") from None
+    yield folder
+    for finished_or_outdated in Path(parent).glob(_PREFIX + "[0-9a-f]" * 16):
+        shutil.rmtree(finished_or_outdated)
+
+
+def _digest(utterances: Sequence[Utterance], vocabulary: Vocabulary) -> str:
+    digest = hashlib.sha256(fingerprint("asr.training.train").encode())
+    digest.update(repr((vocabulary.phone_names, vocabulary.words)).encode())
+    for array in (vocabulary.word, vocabulary.first_phone, vocabulary.phones, vocabulary.probability):
+        digest.update(array.tobytes())
+    for utterance in sorted(utterances, key=lambda utterance: utterance.id):
+        digest.update(repr(utterance).encode())
+        with contextlib.suppress(OSError):
+            status = utterance.audio.stat()
+            digest.update(repr((status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,52 @@
+import kaldi_native_fbank as knf
+import numpy as np
+import pytest
+import soundfile
+
+from asr.features import mfcc
+from asr.features.front_end import FrontEnd, trim_digital_silence
+
+
+@pytest.mark.parametrize("rate", [8000, 16000])
+def test_mfccs_are_kaldis(sample, rate):
+    samples = soundfile.read(sample, dtype="float32")[0] * 32768
+    samples += np.random.default_rng(0).normal(50, 5, len(samples)).astype(np.float32)
+    options = knf.MfccOptions()
+    options.use_energy, options.mel_opts.num_bins = False, 23
+    options.frame_opts.samp_freq, options.frame_opts.dither, options.frame_opts.snip_edges = rate, 0, False
+    outside = knf.OnlineMfcc(options)
+    outside.accept_waveform(rate, samples.tolist())
+    outside.input_finished()
+    expected = [outside.get_frame(t) for t in range(outside.num_frames_ready)]
+    np.testing.assert_allclose(mfcc.cepstra(mfcc.mel_energies(samples, rate, 23), 13), expected, atol=0.01)
+
+
+def test_a_frame_is_centred_on_its_hundredth_of_a_second():
+    for t in (3, 40):
+        click = np.zeros(16000, np.float32)
+        click[160 * t + 79 : 160 * t + 81] = 1
+        energy = mfcc.mel_energies(click, 16000, 23).sum(axis=1)
+        assert len(energy) == 100 and energy.argmax() == t
+        assert energy[t - 1] == pytest.approx(energy[t + 1], rel=0.2)
+
+
+def test_deltas_are_slope_and_curvature():
+    t = np.arange(30, dtype=np.float32)
+    front_end = FrontEnd.with_deltas(16000)
+    width = front_end.cepstra(np.ones(0, np.float32)).shape[1]
+    features = front_end.features(np.tile(t[:, None] ** 2, width))[4:-4].reshape(22, 3, -1)
+    np.testing.assert_allclose(features[:, :, 0], np.stack([t**2, 2 * t, 2 + 0 * t], axis=1)[4:-4], atol=1e-3)
+
+
+def test_gain_and_dc_offset_do_not_change_the_cepstra(sample):
+    samples, front_end = soundfile.read(sample, dtype="float32")[0], FrontEnd.with_deltas(16000)
+    expected = front_end.cepstra(samples)
+    np.testing.assert_array_equal(front_end.cepstra(samples), expected)
+    np.testing.assert_allclose(front_end.cepstra(samples * np.float32(1e-6)), expected, atol=0.02)
+    np.testing.assert_allclose(front_end.cepstra(samples + np.float32(0.3)), expected, atol=0.05)
+
+
+def test_padding_is_trimmed_and_counted():
+    trimmed, skipped = trim_digital_silence(np.array([0, 0, 0, 1, 0, 2, 0, 0], np.float32))
+    assert (trimmed.tolist(), skipped) == ([1, 0, 2], 3)
+    assert len(trim_digital_silence(np.full(9, 0.5, np.float32))[0]) == 0

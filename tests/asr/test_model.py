@@ -1,0 +1,61 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import asr
+from asr.model import BUNDLED
+
+
+@pytest.fixture
+def copy(toy_model, tmp_path):
+    return shutil.copytree(toy_model, tmp_path / "model")
+
+
+def test_saving_a_loaded_model_changes_nothing_and_keeps_other_files(toy_model, copy):
+    (copy / "notes.txt").write_text("mine")
+    asr.Model.load(copy).save(copy)
+    assert (copy / "notes.txt").read_text() == "mine"
+    assert all(path.read_bytes() == (copy / path.name).read_bytes() for path in toy_model.iterdir())
+
+
+def test_a_strangers_file_is_not_overwritten(toy_model, tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(asr.InputError, match="would be overwritten"):
+        asr.Model.load(toy_model).save(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}"]
+
+
+def test_a_newer_format_asks_for_an_upgrade(copy):
+    (copy / "model.json").write_text(json.dumps({"format": "nicebeach model", "version": 999}))
+    with pytest.raises(asr.InputError, match="upgrade"):
+        asr.Model.load(copy)
+
+
+@pytest.mark.parametrize("part", ["acoustic.npz", "vocabulary.npz", "lm.npz"])
+@pytest.mark.parametrize("keep", [None, 0, 300])
+def test_a_missing_or_cut_off_part_is_named(copy, part, keep):
+    data = (copy / part).read_bytes()
+    (copy / part).unlink() if keep is None else (copy / part).write_bytes(data[:keep])
+    with pytest.raises(asr.InputError, match=part):
+        asr.Model.load(copy)
+
+
+@pytest.mark.parametrize("part", ["acoustic.npz", "vocabulary.npz"])
+def test_every_index_and_size_is_checked_and_nothing_is_unpickled(copy, part):
+    arrays = dict(np.load(copy / part))
+    for name, array in arrays.items():
+        spoilt = [np.array([print], object)]
+        if array.dtype == np.int32:
+            spoilt += [array + 10**6, array - 10**6, array.astype(np.float32)]
+        if array.ndim and name not in ("words", "phone_names"):
+            spoilt += [array[:-1]]
+        for replacement in spoilt:
+            np.savez(copy / part, **arrays | {name: replacement})
+            with pytest.raises(asr.InputError, match="cannot be loaded"):
+                asr.Model.load(copy)
+
+
+def test_the_bundled_model_is_small():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 15e6

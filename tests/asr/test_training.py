@@ -1,0 +1,108 @@
+import logging
+import random
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from toys import WORDS, sing, write_corpus
+
+import asr
+from asr.training import stages
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.kernels
+def test_letters_serve_as_phones_and_word_times_are_right(toy_model):
+    recognizer, rng = asr.Recognizer(toy_model), np.random.default_rng(99)
+    assert recognizer.model.phones == tuple("абвгд")
+    for _ in range(5):
+        words = rng.choice(WORDS, 5)
+        samples, times = sing(words, rng)
+        result = recognizer.transcribe(samples, 16000)
+        assert result.text == " ".join(words)
+        np.testing.assert_allclose([(word.start, word.end) for word in result.words], times, atol=0.07)
+
+
+def test_neither_row_order_nor_jobs_changes_the_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("asr.training.shards.WORDS_PER_SHARD", 60)
+    corpus = write_corpus(tmp_path / "corpus")
+    asr.train(corpus, jobs=1).save(tmp_path / "first")
+    header, *rows = corpus.read_text(encoding="utf-8").splitlines()
+    random.Random(0).shuffle(rows)
+    corpus.write_text("\n".join([header, *rows]), encoding="utf-8")
+    asr.train(corpus, jobs=3).save(tmp_path / "second")
+    assert contents(tmp_path / "first") == contents(tmp_path / "second")
+
+
+def test_likelihood_rises_from_the_flat_start(toy_corpus, caplog):
+    with caplog.at_level(logging.INFO, "asr"):
+        asr.train(toy_corpus)
+    values = [float(value) for value in re.findall(r"monophones: +log likelihood (\S+)", caplog.text)]
+    assert values[:5] == sorted(values[:5]) and values[-1] > values[0] + 10
+
+
+def test_a_killed_run_resumes_to_the_same_model(toy_corpus, toy_model, tmp_path, run_asr):
+    command = [sys.executable, "-m", "asr", "train", toy_corpus, "--output", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Step  3"))
+        process.kill()
+    result = run_asr("train", toy_corpus, "--output", tmp_path)
+    assert result.exit_code == 0 and "resuming after step" in result.stderr and "Step  1 " not in result.stderr
+    assert contents(tmp_path) == contents(toy_model)
+
+
+def test_a_file_fixed_after_an_interruption_is_read_again(toy_corpus, toy_model, tmp_path, monkeypatch):
+    corpus = shutil.copytree(toy_corpus.parent, tmp_path / "corpus")
+    samples, rate = soundfile.read(corpus / "0.wav")
+    soundfile.write(corpus / "0.wav", samples[::-1], rate)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(stages, "tie_states", lambda *_: 1 / 0)
+        asr.train(corpus / "corpus.tsv", work_dir=tmp_path / "model")
+    shutil.copy2(toy_corpus.parent / "0.wav", corpus / "0.wav")
+    asr.train(corpus / "corpus.tsv", work_dir=tmp_path / "model").save(tmp_path / "model")
+    assert contents(tmp_path / "model") == contents(toy_model)
+
+
+def test_every_unusable_row_is_named_and_the_rest_train(tmp_path, run_asr):
+    corpus = write_corpus(tmp_path, count=20)
+    (tmp_path / "broken.wav").write_text("not audio")
+    soundfile.write(tmp_path / "zeros.wav", np.zeros(8000), 16000)
+    rows = ["u1\t2.wav\ts\tаб", "gone\tgone.wav\ts\tаб", "broken\tbroken.wav\ts\tаб", "zeros\tzeros.wav\ts\tаб"]
+    with corpus.open("a", encoding="utf-8") as stream:
+        stream.write("\n".join([*rows, "wordy\t3.wav\ts\t" + "бвд " * 200]))
+    result = run_asr("train", corpus, "--output", tmp_path / "model")
+    assert result.exit_code == 1 and asr.Model.load(tmp_path / "model").phones
+    for line, cause in enumerate(["u1", "gone.wav", "broken.wav", "silent", "too long for its audio"], 22):
+        assert re.search(rf"corpus.tsv:{line}\b.*{cause}", result.stderr)
+
+
+def test_an_utterance_that_does_not_align_is_named(tmp_path, caplog):
+    corpus = write_corpus(tmp_path)
+    with corpus.open("a", encoding="utf-8") as stream:
+        stream.write("mismatch\t3.wav\ts0\t" + "дбг гав " * 6)
+    asr.train(corpus)
+    assert re.findall(r"(\w+): could not be aligned", caplog.text) == ["mismatch"]
+
+
+def test_a_lexicon_and_a_text_are_used(toy_corpus, tmp_path, run_asr):
+    letters = dict(zip("абвгд", "ABVGD", strict=True))
+    entries = [f"{word.upper()} {' '.join(letters[letter] for letter in word)}" for word in [*WORDS, "вад"]]
+    (tmp_path / "words.dict").write_text("\n".join(entries), encoding="utf-8")
+    (tmp_path / "text.txt").write_text("Аб вад, да!\nВг аб.\n", encoding="utf-8")
+    options = "--lexicon", tmp_path / "words.dict", "--text", tmp_path / "text.txt", "--output", tmp_path / "model"
+    assert run_asr("train", toy_corpus, *options).exit_code == 0
+    samples, _ = sing(["аб", "вад", "да"], np.random.default_rng(1))
+    assert asr.Recognizer(tmp_path / "model").transcribe(samples, 16000).text == "аб вад да"
+
+
+def test_a_lexicon_for_another_language_is_refused(toy_corpus, tmp_path):
+    (tmp_path / "words.dict").write_text("yes Y EH S\n")
+    with pytest.raises(asr.InputError, match="no pronunciation"):
+        asr.train(toy_corpus, lexicon=tmp_path / "words.dict")
