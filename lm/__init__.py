@@ -9,17 +9,36 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lm.arpa import load, read_arpa, write_arpa
     from lm.errors import InputError
+    from lm.mixing import adapt, fit_weights, mix
     from lm.model import Evaluation, NgramModel
+    from lm.pruning import prune
     from lm.text import read_sentences
     from lm.training import train
 
-__all__ = ["Evaluation", "InputError", "NgramModel", "load", "read_arpa", "read_sentences", "train", "write_arpa"]
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "NgramModel",
+    "adapt",
+    "fit_weights",
+    "load",
+    "mix",
+    "prune",
+    "read_arpa",
+    "read_sentences",
+    "train",
+    "write_arpa",
+]
 
 _MODULES = {
     "Evaluation": "model",
     "InputError": "errors",
     "NgramModel": "model",
+    "adapt": "mixing",
+    "fit_weights": "mixing",
     "load": "arpa",
+    "mix": "mixing",
+    "prune": "pruning",
     "read_arpa": "arpa",
     "read_sentences": "text",
     "train": "training",

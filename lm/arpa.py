@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from lm.binary import is_binary
 from lm.errors import InputError
+from lm.fields import Fields, WordTable, format_rows, plain_decimals, split
 from lm.files import PathLike, open_text, write_text
 from lm.model import NgramModel
 from lm.text import END, START, find_marker
@@ -21,7 +23,6 @@ _BLOCK_CHARACTERS = 1 << 17
 _BLOCK_ROWS = 1 << 16
 _SIZE = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})", re.IGNORECASE)
 _HEADING = re.compile(r"^[ \t]*(\\(?:\d+-grams:|end\\))[ \t]*$", re.IGNORECASE | re.MULTILINE)
-_IS_SPACE = np.array([bytes([byte]).isspace() for byte in range(256)])
 
 
 class _Rows(NamedTuple):
@@ -54,24 +55,24 @@ def read_arpa(path: PathLike) -> NgramModel:
 
 def write_arpa(model: NgramModel, path: PathLike) -> None:
     """Write an ARPA file, compressed if its name ends in .gz, .xz or .bz2."""
-    spelling = np.array(model.words, object)
+    spellings, _ = split(" ".join(model.words))
+    if len(spellings.start) != len(model.words):
+        raise InputError(f"{path}: a word of the model is empty or holds a space, which an ARPA file cannot show")
     with write_text(path) as stream:
         stream.write("\\data\\\n")
         stream.writelines(f"ngram {n}={size}\n" for n, size in enumerate(model.sizes, start=1))
         for n, level in enumerate(model.levels, start=1):
             stream.write(f"\n\\{n}-grams:\n")
-            line = "%.7g\t" + " ".join(["%s"] * n) + ("\t%.7g\n" if n < model.order else "\n")
             for start in range(0, len(level.word), _BLOCK_ROWS):
-                places = np.arange(start, min(start + _BLOCK_ROWS, len(level.word)))
-                columns = [_to_base_10(level.log_prob[places]), *spelling[spell_out(model.levels[:n], places).T]]
-                if n < model.order:
-                    columns.append(_to_base_10(level.backoff[places]))
-                stream.write("".join(map(line.__mod__, zip(*columns, strict=True))))
+                end = min(start + _BLOCK_ROWS, len(level.word))
+                ngrams = spell_out(model.levels[:n], np.arange(start, end))
+                log_prob, backoff = _to_base_10(level.log_prob[start:end]), _to_base_10(level.backoff[start:end])
+                stream.write(format_rows(spellings, ngrams, log_prob, backoff))
         stream.write("\n\\end\\\n")
 
 
-def _to_base_10(logarithms: np.ndarray) -> list[float]:
-    return np.maximum(logarithms.astype(np.float64) / LOG_10, _LOG_ZERO).tolist()
+def _to_base_10(logarithms: np.ndarray) -> np.ndarray:
+    return np.fmin(np.fmax(logarithms.astype(np.float64) / LOG_10, _LOG_ZERO), -_LOG_ZERO)
 
 
 class _Parser:
@@ -80,7 +81,7 @@ class _Parser:
     def __init__(self, path: PathLike, stream: IO[str]) -> None:
         self.path, self.stream = path, stream
         self.line = 0  # The number of the line at which the unread text starts.
-        self.ids: dict[bytes, int] = {}
+        self.ids: dict[str, int] = {}
 
     def parse(self) -> tuple[tuple[str, ...], list[_Rows]]:
         sizes = self._header()
@@ -90,7 +91,6 @@ class _Parser:
             blocks = []
             for text, heading in pieces:
                 blocks.append(self._rows(text, n))
-                self.line += text.count("\n")
                 if heading:
                     break
             else:
@@ -101,7 +101,12 @@ class _Parser:
             tables.append(_Rows(*map(np.concatenate, zip(*blocks, strict=True))))
             if (found := len(tables[-1].log_prob)) != size:
                 raise self._error(f"{found} {n}-grams end here, but the header says {size}; correct 'ngram {n}='")
-        return tuple(word.decode() for word in self.ids), tables
+        return tuple(self.ids), tables
+
+    @cached_property
+    def _table(self) -> WordTable:
+        """First used once all the 1-grams are read."""
+        return WordTable(list(self.ids))
 
     def _error(self, message: str, lines_on: int = 0) -> InputError:
         return InputError(f"{self.path}, line {self.line + lines_on}: {message}")
@@ -130,51 +135,39 @@ class _Parser:
             yield from itertools.zip_longest(parts[::2], parts[1::2], fillvalue="")
 
     def _rows(self, text: str, n: int) -> _Rows:
-        data = text.encode()
-        fields = np.fromiter(data.split(), object)
-        lines, first_field, widths = _field_layout(data)
+        fields, first_field = split(text)
+        line_breaks, lines = len(first_field) - 2, np.flatnonzero(np.diff(first_field))
+        first_field, widths = first_field[lines], np.diff(first_field)[lines]
         self._require((widths == n + 1) | (widths == n + 2), lines, f"expected a log probability and {n} word(s)")
         has_backoff = widths == n + 2
-        log_prob, backoff = self._numbers(fields[first_field], lines), np.zeros(len(lines))
-        backoff[has_backoff] = self._numbers(fields[first_field[has_backoff] + n + 1], lines[has_backoff])
+        log_prob, backoff = self._numbers(fields.take(first_field), lines), np.zeros(len(lines))
+        backoff[has_backoff] = self._numbers(fields.take(first_field[has_backoff] + n + 1), lines[has_backoff])
         self._require(log_prob <= _ROUNDING, lines, "a log probability must be zero or less")
         self._require(backoff <= -_LOG_ZERO, lines, "the back-off weight is out of range")
         log_prob = np.where(log_prob <= _LOG_ZERO, -np.inf, np.minimum(log_prob, 0))
         backoff = np.maximum(backoff, _LOG_ZERO)
-        spellings = fields[first_field[:, None] + np.arange(1, n + 1)].ravel().tolist()
+        spellings = fields.take((first_field[:, None] + np.arange(1, n + 1)).ravel())
         if n == 1:
-            for word in spellings:
-                self.ids.setdefault(word, len(self.ids))
-        ids = np.fromiter(map(self.ids.get, spellings, itertools.repeat(MISSING)), np.int32, len(spellings))
+            ids = np.array([self.ids.setdefault(spellings.text(i), len(self.ids)) for i in range(len(lines))], np.int32)
+        else:
+            ids = self._table.ids(spellings)
         ngrams = ids.reshape(-1, n)
         self._require((ngrams != MISSING).all(axis=1), lines, "a word here is not among the 1-grams")
+        self.line += line_breaks
         return _Rows(ngrams, (log_prob * LOG_10).astype(np.float32), (backoff * LOG_10).astype(np.float32))
 
-    def _numbers(self, fields: np.ndarray, lines: np.ndarray) -> np.ndarray:
-        try:
-            return np.fromiter(map(float, fields.tolist()), np.float64, len(fields))
-        except ValueError:
-            for field, line in zip(fields, lines, strict=True):
-                try:
-                    float(field)
-                except ValueError:
-                    raise self._error(f"expected a number such as -1.5, not {field.decode()[:40]!r}", line) from None
-            raise
+    def _numbers(self, fields: Fields, lines: np.ndarray) -> np.ndarray:
+        values = plain_decimals(fields)
+        for i in np.flatnonzero(np.isnan(values)).tolist():
+            try:
+                values[i] = float(fields.text(i).encode())
+            except ValueError:
+                raise self._error(f"expected a number such as -1.5, not {fields.text(i)[:40]!r}", lines[i]) from None
+        return values
 
     def _require(self, is_good: np.ndarray, lines: np.ndarray, message: str) -> None:
         if not is_good.all():
             raise self._error(f"{message}; correct or remove the line", lines[is_good.argmin()])
-
-
-def _field_layout(data: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each line that is not blank: its index, and where its fields start in `data.split()` and how many it has."""
-    characters = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    is_space = _IS_SPACE.take(characters)
-    before_fields = np.flatnonzero(is_space[:-1] & ~is_space[1:])
-    first_field = np.searchsorted(before_fields, np.flatnonzero(characters == ord("\n")))
-    widths = np.diff(first_field)
-    lines = np.flatnonzero(widths)
-    return lines, first_field[lines], widths[lines]
 
 
 def _build_levels(tables: list[_Rows], words: Sequence[str], path: PathLike) -> list[Level]:

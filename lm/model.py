@@ -13,8 +13,11 @@ from lm.binary import read_binary, write_binary
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.jit import kernel
+from lm.new_words import raise_words
 from lm.text import END, START, UNKNOWN, find_marker, fold
 from lm.trie import MISSING, Level, to_automaton
+
+NEW_WORD_PROBABILITY = 2e-5
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,11 @@ class NgramModel:
             history = history.split()
         return float(self._score(self._encode([*history, word]))[-1])
 
+    def known_log_probs(self, text: Sequence[str]) -> np.ndarray:
+        """`log_prob` for each word of a text in which <s> begins each sentence, but -inf for words the model lacks."""
+        ids = [MISSING if found is None else found for found in map(self.word_id, text)]
+        return self._score(np.array(ids, np.int32))
+
     def evaluate(self, sentences: Iterable[Sequence[str]]) -> Evaluation:
         """Entropy and perplexity on sentences, each a list of words."""
         start, unknown = self._ids[START], self._ids.get(UNKNOWN, MISSING)
@@ -91,6 +99,27 @@ class NgramModel:
         return Evaluation(
             sentence_count, word_count, unknown_words, entropy, perplexity, with_unknown, perplexity_with_unknown
         )
+
+    def with_words(self, words: Iterable[str], probability: float = NEW_WORD_PROBABILITY) -> "NgramModel":
+        """A model in which each of `words` has at least this unigram `probability`. New words get the next ids.
+
+        Together the words take at most a tenth of the probability, so those of a very long list get less.
+        """
+        if isinstance(words, str):
+            words = words.split()
+        if not 0 < probability < 1:
+            raise InputError(f"a word's probability must be between 0 and 1, such as 1e-5, not {probability}")
+        ids, new = set(), dict[str, str]()
+        for word in words:
+            if word.encode().split() != [word.encode()]:
+                raise InputError(f"{word!r} is not one word; give the words of a phrase one by one")
+            if (found := self.word_id(word)) is None:
+                new.setdefault(fold(word), word)
+            elif fold(word) not in (START, END):
+                ids.add(found)
+        spellings = (*self.words, *new.values())
+        ids.update(range(len(self.words), len(spellings)))
+        return NgramModel(spellings, raise_words(self.levels, np.array(sorted(ids)), probability)) if ids else self
 
     def save(self, path: PathLike, *, bits: int | None = None) -> None:
         """Write the compact binary form: lossless, or with each weight rounded to a code of 8 or 16 `bits`."""

@@ -1,16 +1,20 @@
 """Sorted n-grams in flat arrays: the structure under counting, models and their files."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lm.automaton import NO_STATE, Automaton, step
+from lm.errors import InputError
 from lm.jit import kernel
 
 MISSING = -1
 MAX_ORDER = 32
 LOG_10 = float(np.log(10))
+
+_LEAST_LEFT_OVER = 1e-7  # the precision of a float32 weight
 
 
 class Level(NamedTuple):
@@ -72,6 +76,50 @@ def spell_out(levels: Sequence[Level], places: np.ndarray) -> np.ndarray:
         ngrams[:, column] = levels[column].word[places]
         places = np.searchsorted(levels[column].first, places.astype(np.int32), side="right") - 1
     return ngrams
+
+
+def suffixes(levels: Sequence[Level]) -> list[np.ndarray]:
+    """For each level, the place one order down of each n-gram without its first word."""
+    found = [np.zeros(len(levels[0].word), np.int32)]
+    for below, level in itertools.pairwise(levels):
+        found.append(find(below.first, below.word, np.repeat(found[-1], np.diff(level.first)), level.word))
+        if (found[-1] == MISSING).any():
+            raise InputError("the model lists an n-gram but not its suffix; write it as an ARPA file and read that")
+    return found
+
+
+def context_sums(first: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each context, the sum of `values` over its n-grams."""
+    sums = np.zeros(len(first) - 1)
+    _context_sums(first, np.asarray(values, np.float64), sums)
+    return sums
+
+
+@kernel
+def _context_sums(first: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for context in range(len(sums)):
+        for i in range(first[context], first[context + 1]):
+            sums[context] += values[i]
+
+
+def left_over(first: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """For each context, what its n-grams leave of a total probability of one. Never zero, so that it can divide."""
+    return np.maximum(1 - context_sums(first, probability), _LEAST_LEFT_OVER)
+
+
+def normalised(
+    levels: Sequence[Level], probabilities: Sequence[np.ndarray], suffix: Sequence[np.ndarray]
+) -> tuple[Level, ...]:
+    """The same n-grams with these probabilities, and the back-off weights that make every context sum to one."""
+    backoffs = [
+        np.log(left_over(level.first, own) / left_over(level.first, lower[places]))
+        for level, own, lower, places in zip(levels[1:], probabilities[1:], probabilities, suffix[1:], strict=False)
+    ]
+    with np.errstate(divide="ignore"):
+        return tuple(
+            Level(level.first, level.word, np.log(probability).astype(np.float32), backoff.astype(np.float32))
+            for level, probability, backoff in zip(levels, probabilities, [*backoffs, np.empty(0)], strict=True)
+        )
 
 
 def to_automaton(levels: Sequence[Level], start_word: int, end_word: int) -> Automaton:

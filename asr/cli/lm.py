@@ -1,4 +1,4 @@
-"""`asr lm`: train and evaluate n-gram language models."""
+"""`asr lm`: train, evaluate, prune and mix n-gram language models."""
 
 import dataclasses
 import itertools
@@ -6,18 +6,25 @@ import json
 import logging
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from lm import NgramModel
 
 logger = logging.getLogger(__name__)
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_OUTPUT = click.option(
+    "--output", "-o", required=True, type=_FILE, help="An ARPA file (.gz compresses), or .npz for binary."
+)
+_BITS = click.option("--bits", type=click.Choice([8, 16]), help="Round the weights of a .npz model to this many bits.")
 
 
 @click.group()
 def lm() -> None:
-    """Train and evaluate n-gram language models."""
+    """Train, evaluate, prune and mix n-gram language models."""
 
 
 def _whole_numbers(text: str) -> list[int]:
@@ -27,9 +34,33 @@ def _whole_numbers(text: str) -> list[int]:
         raise click.BadParameter("give whole numbers with commas between them, such as 1,1,2") from None
 
 
+def _proportions(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("give numbers with commas between them, such as 0.8,0.2") from None
+
+
+def _check_output(output: Path, bits: int | None, *inputs: Path | None) -> None:
+    if bits and output.suffix.lower() != ".npz":
+        raise click.UsageError("--bits needs an --output that ends in .npz")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise click.UsageError(f"{output} is also an input; choose another --output")
+
+
+def _write(model: "NgramModel", output: Path, bits: int | None) -> None:
+    from lm import write_arpa
+
+    if output.suffix.lower() == ".npz":
+        model.save(output, bits=bits)
+    else:
+        write_arpa(model, output)
+    logger.info("Wrote %s: %s", output, ", ".join(f"{size:,} {n}-grams" for n, size in enumerate(model.sizes, 1)))
+
+
 @lm.command()
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_FILE)
-@click.option("--output", "-o", required=True, type=_FILE, help="An ARPA file (.gz compresses), or .npz for binary.")
+@_OUTPUT
 @click.option("--order", default=3, show_default=True, type=click.IntRange(min=1), help="Words in the longest n-gram.")
 @click.option(
     "--smoothing", default="kneser-ney", show_default=True, type=click.Choice(["kneser-ney", "witten-bell", "add-k"])
@@ -37,24 +68,63 @@ def _whole_numbers(text: str) -> list[int]:
 @click.option("--k", default=1.0, show_default=True, help="What add-k smoothing adds to each count.")
 @click.option("--vocabulary", type=_FILE, help="A list of the model's words. Others in the text count as <unk>.")
 @click.option("--min-counts", type=_whole_numbers, metavar="N,N...", help="Drop rarer n-grams, from unigrams up.")
-@click.option("--bits", type=click.Choice([8, 16]), help="Round the weights of a .npz model to this many bits.")
+@_BITS
 def train(texts: tuple[Path, ...], output: Path, vocabulary: Path | None, bits: int | None, **options: Any) -> None:
     """Train a model on UTF-8 text: prose, or one sentence a line."""
-    is_binary = output.suffix.lower() == ".npz"
-    if bits and not is_binary:
-        raise click.UsageError("--bits needs an --output that ends in .npz")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in (*texts, vocabulary)):
-        raise click.UsageError(f"{output} is also an input; choose another --output")
+    _check_output(output, bits, *texts, vocabulary)
 
-    from lm import read_sentences, training, write_arpa
+    from lm import read_sentences, training
 
     listed = list(itertools.chain.from_iterable(read_sentences(vocabulary))) if vocabulary else None
     model = training.train(itertools.chain.from_iterable(map(read_sentences, texts)), vocabulary=listed, **options)
-    if is_binary:
-        model.save(output, bits=bits)
-    else:
-        write_arpa(model, output)
-    logger.info("Wrote %s: %s", output, ", ".join(f"{size:,} {n}-grams" for n, size in enumerate(model.sizes, 1)))
+    _write(model, output, bits)
+
+
+@lm.command()
+@click.argument("model", type=_FILE)
+@_OUTPUT
+@click.option("--ngrams", type=click.IntRange(min=1), help="How many n-grams to keep, unigrams included.")
+@click.option("--threshold", type=float, help="Drop n-grams worth less than this fraction of the perplexity: try 1e-8.")
+@_BITS
+def prune(model: Path, output: Path, ngrams: int | None, threshold: float | None, bits: int | None) -> None:
+    """Shrink MODEL, an ARPA or .npz file, by dropping the n-grams that matter least."""
+    if (ngrams is None) == (threshold is None):
+        raise click.UsageError("give either --ngrams or --threshold")
+    _check_output(output, bits, model)
+
+    from lm import load, pruning
+
+    _write(pruning.prune(load(model), ngrams=ngrams, threshold=threshold), output, bits)
+
+
+@lm.command()
+@click.argument("models", metavar="MODEL MODEL...", nargs=-1, required=True, type=_FILE)
+@_OUTPUT
+@click.option("--weights", type=_proportions, metavar="W,W...", help="The models' proportions.  [default: equal]")
+@click.option("--held-out", type=_FILE, help="Fit the weights to this text, which no model was trained on.")
+@_BITS
+def mix(
+    models: tuple[Path, ...], output: Path, weights: list[float] | None, held_out: Path | None, bits: int | None
+) -> None:
+    """Interpolate ARPA or .npz models into one that has all their words."""
+    if len(models) < 2:
+        raise click.UsageError("give at least two models")
+    if weights and held_out:
+        raise click.UsageError("give either --weights or --held-out, not both")
+    if weights and (len(weights) != len(models) or not all(0 < weight < math.inf for weight in weights)):
+        raise click.UsageError(f"--weights needs {len(models)} numbers above zero, one for each model")
+    _check_output(output, bits, *models, held_out)
+
+    from lm import InputError, load, mixing, read_sentences
+
+    sentences = list(read_sentences(held_out)) if held_out else []
+    if held_out and not sentences:
+        raise InputError(f"{held_out}: has no words; give at least one sentence")
+    loaded = [load(model) for model in models]
+    if held_out:
+        weights = mixing.fit_weights(loaded, sentences)
+        logger.info("Fitted weights: %s", ",".join(f"{weight:.4f}" for weight in weights))
+    _write(mixing.mix(loaded, weights), output, bits)
 
 
 @lm.command()

@@ -44,3 +44,30 @@ def test_one_bad_text_does_not_stop_the_rest():
 def test_wrong_calls_write_nothing(options):
     assert run(f"train text.txt {options}").exit_code == 2
     assert [path.read_text() for path in Path().iterdir()] == [TEXT]
+
+
+def test_mix_then_prune():
+    Path("other.txt").write_text("A bird sang.\n")
+    run("train text.txt -o a.arpa")
+    run("train other.txt --order 2 -o b.npz")
+    assert run("mix a.arpa b.npz --held-out other.txt -o fitted.arpa").exit_code == 0
+    assert run("mix a.arpa b.npz --weights 9,1 -o fixed.npz --bits 16").exit_code == 0
+    assert lm.load("fitted.arpa").log_prob("bird") > lm.load("fixed.npz").log_prob("bird") + 1
+    assert run("prune fixed.npz --ngrams 15 -o small.arpa").exit_code == 0
+    assert sum(lm.load("small.arpa").sizes) == 15
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "prune a.arpa -o out.arpa",
+        "prune text.txt --ngrams 9 -o text.txt",
+        "mix a.arpa -o out.arpa",
+        "mix a.arpa b.arpa --weights 1 -o out.arpa",
+        "mix a.arpa b.arpa --weights 1,1 --held-out text.txt -o out.arpa",
+        "mix a.arpa b.arpa --held-out text.txt -o text.txt",
+    ],
+)
+def test_wrong_calls_to_prune_and_mix(arguments):
+    assert run(arguments).exit_code == 2
+    assert [path.read_text() for path in Path().iterdir()] == [TEXT]
