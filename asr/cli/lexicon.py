@@ -1,15 +1,23 @@
-"""`asr lexicon`: looking words up."""
+"""`asr lexicon`: looking words up and guessing how they sound."""
 
+import functools
 import json
+import logging
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lm.errors import InputError
 
 if TYPE_CHECKING:
-    from lexicon import Lexicon
+    from lexicon import LetterToSound, Lexicon, Pronunciation
+
+logger = logging.getLogger(__name__)
+
+_Guesser = Callable[[str], Sequence["Pronunciation"]]
 
 
 @click.group()
@@ -24,48 +32,111 @@ def lexicon() -> None:
 )
 @click.option("--lexicon", "lexicon_path", metavar="FILE", help="A CMUdict, Sphinx, Kaldi or MFA dictionary.")
 @click.option("--model", "model_path", metavar="DIR", help="Use this model's lexicon.  [default: the bundled model]")
+@click.option("--guess", type=click.IntRange(1, 100), metavar="N", help="Guess up to N ways to say each unknown word.")
+@click.option("--g2p", "g2p_path", metavar="FILE", help="Guess with this file from train-g2p. Implies --guess 1.")
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
-def lookup(
-    words: tuple[str, ...], text_path: str | None, lexicon_path: str | None, model_path: str | None, output_format: str
-) -> None:
+def lookup(words: tuple[str, ...], text_path: str | None, output_format: str, **sources: Any) -> None:
     """Print the pronunciations of WORDS, or the unknown words of a text."""
     if bool(words) == bool(text_path):
         raise click.UsageError("Give either WORDS or --text FILE.")
+    entries, guesser = _load(**sources)
+    as_json = output_format == "json"
+    if not text_path:
+        _print_pronunciations(entries, guesser, words, as_json=as_json)
+        return
+    unknown = _unknown_words(entries, text_path)
+    if guesser:
+        _print_pronunciations(entries, guesser, [word for word, _ in unknown], as_json=as_json)
+        return
+    for word, count in unknown:
+        click.echo(json.dumps({"word": word, "count": count}, ensure_ascii=False) if as_json else f"{word}\t{count}")
+
+
+@lexicon.command("train-g2p")
+@click.argument("lexicon_path", metavar="LEXICON", type=click.Path(path_type=Path))
+@click.option(
+    "--output", "-o", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model's file."
+)
+def train_g2p(lexicon_path: Path, output: Path) -> None:
+    """Learn from a dictionary to guess how other words sound."""
+    if output.exists() and lexicon_path.exists() and output.samefile(lexicon_path):
+        raise click.UsageError(f"{output} is also the input; choose another --output")
+
+    from lexicon import read_lexicon
+
+    model = _train(read_lexicon(lexicon_path), lexicon_path)
+    model.save(output)
+    logger.info("Wrote %s: %d phones", output, len(model.phones))
+
+
+def _train(entries: "Lexicon", path: str | Path) -> "LetterToSound":
+    from lexicon import LetterToSound
+
+    logger.info("Learning how letters sound from the %s words of %s", f"{len(entries):,}", path)
+    try:
+        return LetterToSound.train(entries)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _load(
+    lexicon_path: str | None, model_path: str | None, g2p_path: str | None, guess: int | None
+) -> tuple["Lexicon", _Guesser | None]:
+    from lexicon import read_lexicon, spell
+
     if lexicon_path and model_path:
         raise click.UsageError("Give --lexicon or --model, not both.")
-    entries = _load(lexicon_path, model_path)
-    if text_path:
-        _print_unknown_words(entries, text_path, as_json=output_format == "json")
-    else:
-        _print_pronunciations(entries, words, as_json=output_format == "json")
-
-
-def _load(lexicon_path: str | None, model_path: str | None) -> "Lexicon":
     if lexicon_path:
-        from lexicon import read_lexicon
+        entries = read_lexicon(lexicon_path)
+        # Training takes seconds, so it waits until a word proves unknown.
+        letter_to_sound = functools.cache(lambda: _train(entries, lexicon_path))
+    else:
+        from asr.model import Model
 
-        return read_lexicon(lexicon_path)
-    from asr.model import Model
+        model = Model.load(model_path)
+        entries, letter_to_sound = model.lexicon, functools.cache(lambda: model.letter_to_sound)
+    if g2p_path:
+        from lexicon import LetterToSound
 
-    return Model.load(model_path).lexicon
+        return entries, functools.partial(LetterToSound.load(g2p_path).pronounce, n=guess or 1)
+    if not guess:
+        return entries, None
+
+    def guesser(word: str) -> Sequence["Pronunciation"]:
+        if trained := letter_to_sound():
+            return trained.pronounce(word, guess)
+        return [v for v in spell([word]).get(word, ()) if set(v.phones).issubset(entries.phones)]
+
+    return entries, guesser
 
 
-def _print_pronunciations(entries: "Lexicon", words: tuple[str, ...], *, as_json: bool) -> None:
+def _print_pronunciations(entries: "Lexicon", guesser: _Guesser | None, words: Sequence[str], *, as_json: bool) -> None:
+    failed = []
     for word in words:
-        variants = entries.get(word, ())
+        guesses = guesser(word) if guesser and word not in entries else ()
+        variants = entries.get(word, guesses)
+        if not variants:
+            failed.append(word)
         if as_json:
             found = [{"phones": variant.phones, "probability": variant.probability} for variant in variants]
-            click.echo(json.dumps({"word": word, "pronunciations": found}, ensure_ascii=False))
+            fields = {"word": word, "pronunciations": found} | ({"guessed": bool(guesses)} if guesser else {})
+            click.echo(json.dumps(fields, ensure_ascii=False))
             continue
         weighted = any(variant.probability != 1 for variant in variants)
         for variant in variants:
-            probability = f"{variant.probability}\t" if weighted else ""
-            click.echo(f"{word}\t{probability}{' '.join(variant.phones)}")
-    if unknown := entries.unknown_words(words):
-        raise InputError(f"not in the lexicon: {', '.join(unknown)}; check the spelling or add an entry")
+            if guesses:  # The mark is a comment, so that these lines can go into a dictionary as they are.
+                click.echo(f"{word}\t{variant.probability:#.3g}\t{' '.join(variant.phones)}\t# guess")
+            else:
+                probability = f"{variant.probability}\t" if weighted else ""
+                click.echo(f"{word}\t{probability}{' '.join(variant.phones)}")
+    names = ", ".join(entries.unknown_words(failed))
+    if failed and guesser:
+        raise InputError(f"cannot be pronounced: {names}; write out numbers and symbols, or add an entry")
+    if failed:
+        raise InputError(f"not in the lexicon: {names}; check the spelling, add an entry or use --guess 1")
 
 
-def _print_unknown_words(entries: "Lexicon", path: str, *, as_json: bool) -> None:
+def _unknown_words(entries: "Lexicon", path: str) -> list[tuple[str, int]]:
     from lm.files import open_text
     from lm.text import words
 
@@ -74,6 +145,5 @@ def _print_unknown_words(entries: "Lexicon", path: str, *, as_json: bool) -> Non
         for line in stream:
             counts.update(words(line))
     unknown = entries.unknown_words(counts.elements())
-    for word, count in unknown.most_common():
-        click.echo(json.dumps({"word": word, "count": count}, ensure_ascii=False) if as_json else f"{word}\t{count}")
     click.echo(f"{unknown.total()} of {counts.total()} words are unknown ({len(unknown)} distinct)", err=True)
+    return unknown.most_common()
