@@ -10,14 +10,21 @@ from pathlib import Path
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.storage import read_record, write_record
+from asr.words import WordList, guess, missing_words, report_guesses, split_word_list
 from lexicon import Lexicon
+from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
 from lm.files import PathLike, open_text, replacing
+from lm.mixing import adapt as adapt_lm
 from lm.model import NgramModel
+from lm.text import fold, read_sentences
 
 BUNDLED = Path(__file__).parent / "models" / "english"
 FORMAT, VERSION = "nicebeach model", 1
-_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM = _PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz"
+NEW_WORD_PROBABILITY = 3e-5
+_GUESSES_FOR_A_NEW_WORD = 5
+_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz"
+_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND = _PARTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,12 +34,13 @@ class Model:
     acoustic: AcousticModel
     vocabulary: Vocabulary
     lm: NgramModel
+    guesser: LetterToSound | Path | None = None  # as a path, it is loaded when first needed
 
     @classmethod
     def load(cls, folder: PathLike | None = None) -> "Model":
         """Open a saved model, or with no argument the bundled English one."""
         folder = BUNDLED if folder is None else Path(folder)
-        version = _version_in(folder)
+        version = _describe(folder).get("version")
         if version is None:
             raise InputError(f"{folder}: not a model; give a folder that `asr train` wrote")
         if version != VERSION:
@@ -45,7 +53,8 @@ class Model:
             acoustic.check(len(vocabulary.phone_names))
         except InputError as error:
             raise InputError(f"{folder}: cannot be loaded ({error}); copy or train the model again") from None
-        return cls(acoustic, vocabulary, NgramModel.load(folder / _LM))
+        guesser = folder.absolute() / _LETTER_TO_SOUND if _describe(folder).get("letter_to_sound") else None
+        return cls(acoustic, vocabulary, NgramModel.load(folder / _LM), guesser)
 
     def save(self, folder: PathLike, *, lm_bits: int | None = None) -> None:
         """Write the model, replacing one that is there and leaving other files alone. `lm_bits` quantises the LM."""
@@ -53,16 +62,19 @@ class Model:
         check_destination(folder)
         # No file is replaced until all have been written.
         with contextlib.ExitStack() as stack:
-            path = {name: stack.enter_context(replacing(folder / name)) for name in _PARTS}
+            parts = _PARTS if self.guesser else _PARTS[:-1]
+            path = {name: stack.enter_context(replacing(folder / name)) for name in parts}
+            if (letter_to_sound := self.letter_to_sound) is not None:
+                letter_to_sound.save(path[_LETTER_TO_SOUND])
             write_record(self.acoustic, path[_ACOUSTIC])
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
             self.lm.save(path[_LM], bits=lm_bits)
-            description = {"format": FORMAT, "version": VERSION, **self.summary()}
+            description = {"format": FORMAT, "version": VERSION, "letter_to_sound": bool(self.guesser), **self.summary()}
             path[_DESCRIPTION].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
 
     def summary(self) -> dict[str, int]:
         """The model's size."""
-        mixtures = self.acoustic.hmms.mixtures
+        mixtures = self.acoustic.final_hmms.mixtures
         return {
             "sample_rate": self.acoustic.front_end.sample_rate,
             "phones": len(self.phones),
@@ -81,13 +93,46 @@ class Model:
     def lexicon(self) -> Lexicon:
         return self.vocabulary.to_lexicon()
 
-    def with_lexicon(self, lexicon: Lexicon) -> "Model":
-        """The same model with another lexicon, which must keep to the model's phones."""
-        vocabulary = Vocabulary.from_lexicon(lexicon.restricted_to_phones(self.phones), self.vocabulary.phone_names)
-        return dataclasses.replace(self, vocabulary=vocabulary)
+    @functools.cached_property
+    def letter_to_sound(self) -> LetterToSound | None:
+        """What guesses the pronunciations of new words, or None if letters are the phones."""
+        return LetterToSound.load(self.guesser) if isinstance(self.guesser, Path) else self.guesser
 
-    def with_lm(self, lm: NgramModel) -> "Model":
-        return dataclasses.replace(self, lm=lm)
+    def with_language(self, *, lm: NgramModel | None = None, lexicon: Lexicon | None = None) -> "Model":
+        """The same acoustic model with another language model, lexicon or both.
+
+        A new language model's words get guessed pronunciations where they have none. A new lexicon alone limits the
+        words to its own.
+        """
+        vocabulary = self.vocabulary
+        if lexicon is not None:
+            lexicon = lexicon.restricted_to_phones(self.phones)
+            vocabulary = Vocabulary.from_lexicon(lexicon, vocabulary.phone_names).informed_by(vocabulary)
+        if lm is not None and (missing := missing_words(lm.words, vocabulary.index)):
+            guessed = guess(missing, self.letter_to_sound, self.phones, n=1)
+            report_guesses(missing, guessed, "the language model")
+            vocabulary = vocabulary.extended(guessed)
+        model = dataclasses.replace(self, vocabulary=vocabulary, lm=self.lm if lm is None else lm)
+        if not any(vocabulary.index.get(fold(word), 0) >= len(FILLERS) for word in model.lm.words):
+            raise InputError("none of the language model's words is in the lexicon; give a lexicon that has them")
+        return model
+
+    def with_text(self, path: PathLike) -> "Model":
+        """The model with a text of the user's own mixed into its language model, new words and all."""
+        return self.with_language(lm=adapt_lm(self.lm, read_sentences(path)))
+
+    def with_words(self, words: WordList) -> "Model":
+        """The model with more words in both its lexicon and its language model.
+
+        `words` lists spellings, or maps them to phones such as "N AY S". A word that is already there becomes likelier.
+        """
+        spellings, given = split_word_list(words)
+        unknown = [word for word in spellings if word not in given and word not in self.vocabulary.index]
+        guessed = guess(unknown, self.letter_to_sound if unknown else None, self.phones, n=_GUESSES_FOR_A_NEW_WORD)
+        if unreadable := [word for word in unknown if word not in guessed]:
+            raise InputError(f"cannot guess how {unreadable[0]!r} is said; spell it out in letters, or give its phones")
+        vocabulary = self.vocabulary.extended(guessed.merged(given.restricted_to_phones(self.phones)))
+        return dataclasses.replace(self, vocabulary=vocabulary, lm=self.lm.with_words(spellings, NEW_WORD_PROBABILITY))
 
     def __repr__(self) -> str:
         return f"Model({', '.join(f'{name}={value}' for name, value in self.summary().items())})"
@@ -98,14 +143,14 @@ def check_destination(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; a model needs a folder")
     taken = [name for name in _PARTS if (folder / name).exists()]
-    if taken and _version_in(folder) is None:
+    if taken and not _describe(folder):
         raise InputError(f"{folder / taken[0]}: is not part of a model and would be overwritten; choose another folder")
 
 
-def _version_in(folder: Path) -> object:
-    """The format version of the model in a folder, or None if it holds none."""
+def _describe(folder: Path) -> dict[str, object]:
+    """What the description in a folder says, which is nothing if the folder holds no model."""
     with contextlib.suppress(ValueError), open_text(folder / _DESCRIPTION) as stream:
         description = json.load(stream)
         if isinstance(description, dict) and description.get("format") == FORMAT:
-            return description.get("version")
-    return None
+            return description
+    return {}

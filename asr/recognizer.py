@@ -1,36 +1,36 @@
 """Audio in, words out."""
 
-import logging
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import numpy.typing as npt
 
-from asr.acoustic.vocabulary import FILLERS
-from asr.audio import from_array, read_audio
+from asr.audio import from_array
+from asr.confidence import choose_words
 from asr.corpus import Utterance
-from asr.features.front_end import trim_digital_silence
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.corpus.voices import group_by_voice
+from asr.decoder import Decoder
+from asr.features.recordings import Recording, read_recording, runs_of_pieces
+from asr.lattice.graph import Lattice
+from asr.lattice.rescoring import rescore
 from asr.model import Model
 from asr.parallel import Workers
-from asr.results import Transcript, Word
-from asr.search.beam import BeamSearch, SearchSettings
-from asr.search.network import build_network, report_unpronounceable
-from lexicon import Lexicon, read_lexicon
-from lm.arpa import load as load_lm
+from asr.results import Transcript
+from asr.search.beam import SearchSettings
+from asr.search.network import build_network
+from asr.words import WordList, as_lexicon, as_lm
+from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
-
-log = logging.getLogger(__name__)
 
 
 class Recognizer:
     """A model made ready to decode. Threads may share one.
 
-    `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's.
+    `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's,
+    and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices.
     """
 
     def __init__(
@@ -39,65 +39,76 @@ class Recognizer:
         *,
         lm: NgramModel | PathLike | None = None,
         lexicon: Lexicon | PathLike | None = None,
+        text: PathLike | None = None,
+        rescore: NgramModel | PathLike | None = None,
         settings: SearchSettings | None = None,
     ) -> None:
-        self.model = model if isinstance(model, Model) else Model.load(model)
-        if lexicon is not None:
-            self.model = self.model.with_lexicon(lexicon if isinstance(lexicon, Lexicon) else read_lexicon(lexicon))
-        if lm is not None:
-            self.model = self.model.with_lm(lm if isinstance(lm, NgramModel) else load_lm(lm))
+        model = model if isinstance(model, Model) else Model.load(model)
         if lm is not None or lexicon is not None:
-            report_unpronounceable(self.model.vocabulary, self.model.lm.words)
-        self.settings = settings or SearchSettings()
-        self._network = build_network(self.model.vocabulary, self.model.lm.words, self.settings.word_penalty)
-        self._per_thread = threading.local()
+            model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
+        self.settings, self._rescoring_lm = settings or SearchSettings(), as_lm(rescore)
+        self._use(model if text is None else model.with_text(text))
+
+    @property
+    def model(self) -> Model:
+        return self._ready[0]
+
+    def add_words(self, words: WordList) -> None:
+        """Make words recognisable from now on: see `Model.with_words`."""
+        self._use(self.model.with_words(words))
 
     def transcribe(
         self, audio: PathLike | npt.ArrayLike, sample_rate: int | None = None, *, channel: int | None = None
     ) -> Transcript:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen."""
-        rate = self.model.acoustic.front_end.sample_rate
+        front_end = self.model.acoustic.front_end
         if isinstance(audio, str | os.PathLike):
-            return self._decode(read_audio(audio, rate, channel=channel), 0.0)
-        return self._decode(from_array(audio, sample_rate, rate, channel=channel), 0.0)
+            recording = read_recording(Utterance("", audio, channel=channel), front_end)  # type: ignore[arg-type]
+        else:
+            recording = Recording.of(from_array(audio, sample_rate, front_end.sample_rate, channel=channel), front_end)
+        return self._decode([recording])[0]
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None
     ) -> Iterator[Transcript | InputError]:
-        """Recognise many utterances on all cores, in order. One that cannot be read yields its error."""
+        """Recognise many utterances on all cores, adapting to each named speaker.
+
+        Results come in the order of the utterances. One that cannot be read yields its error.
+        """
+        listed = list(utterances)
+        groups, finished, due = sorted(group_by_voice(listed), key=min), {}, 0
         with Workers(jobs) as workers:
-            yield from workers.map(self._transcribe_or_explain, utterances)
+            voices = workers.map(self._transcribe_voice, ([listed[i] for i in group] for group in groups))
+            for group, results in zip(groups, voices, strict=True):
+                finished.update(zip(group, results, strict=True))
+                while due in finished:
+                    yield finished.pop(due)
+                    due += 1
 
-    def _transcribe_or_explain(self, utterance: Utterance) -> Transcript | InputError:
-        rate = self.model.acoustic.front_end.sample_rate
-        try:
-            samples = read_audio(
-                utterance.audio, rate, channel=utterance.channel, start=utterance.start, end=utterance.end
-            )
-        except InputError as error:
-            return error
-        return self._decode(samples, utterance.start or 0.0)
+    def _transcribe_voice(self, voice: Sequence[Utterance]) -> list[Transcript | InputError]:
+        read: list[Recording | InputError] = []
+        for utterance in voice:
+            try:
+                read.append(read_recording(utterance, self.model.acoustic.front_end))
+            except InputError as error:
+                read.append(error)
+        transcripts = iter(self._decode([each for each in read if isinstance(each, Recording)]))
+        return [next(transcripts) if isinstance(each, Recording) else each for each in read]
 
-    def _decode(self, samples: np.ndarray, start: float) -> Transcript:
-        front_end, vocabulary = self.model.acoustic.front_end, self.model.vocabulary
-        samples, skipped = trim_digital_silence(samples)
-        start += skipped / front_end.sample_rate
-        duration = len(samples) / front_end.sample_rate
+    def _decode(self, voice: Sequence[Recording]) -> list[Transcript]:
+        decoder = self._decoder()
+        parts: list[list[Lattice]] = [[] for _ in voice]
+        for run in runs_of_pieces(voice, decoder.model.acoustic.front_end):
+            for piece, lattice in zip(run, decoder.lattices([piece.features for piece in run]), strict=True):
+                rescored = lattice if self._rescoring_lm is None else rescore(lattice, self._rescoring_lm)
+                parts[piece.recording].append(rescored.between(piece.start, piece.end))
+        return [Transcript(tuple(word for part in own for word in choose_words(part)), Lattice.chain(own)) for own in parts]
 
-        def seconds(frame: int) -> float:
-            return round(start + min(frame / FRAMES_PER_SECOND, duration), 3)
+    def _use(self, model: Model) -> None:
+        self._ready = model, build_network(model.vocabulary, model.lm.words, self.settings.word_penalty), threading.local()
 
-        hypothesis = self._search().decode(front_end.features(front_end.cepstra(samples)))
-        return Transcript(
-            tuple(
-                Word(vocabulary.words[word], seconds(segment.start), seconds(segment.end))
-                for segment in hypothesis.segments
-                if (word := vocabulary.word[segment.pronunciation]) >= len(FILLERS)
-            )
-        )
-
-    def _search(self) -> BeamSearch:
-        if not hasattr(self._per_thread, "search"):
-            prior, hmms = self.model.lm.automaton, self.model.acoustic.hmms
-            self._per_thread.search = BeamSearch(self._network, prior, hmms, self.settings)
-        return self._per_thread.search
+    def _decoder(self) -> Decoder:
+        model, network, per_thread = self._ready
+        if not hasattr(per_thread, "decoder"):
+            per_thread.decoder = Decoder(model, network, self.settings)
+        return per_thread.decoder

@@ -11,25 +11,48 @@ import numpy as np
 from asr.acoustic.graphs import TriphoneGraph
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.mixtures import LinearMixtures, score_state
-from asr.acoustic.tying import STATES_PER_PHONE
+from asr.acoustic.tying import PHONE, STATES_PER_PHONE
+from asr.acoustic.vocabulary import FILLERS
 from lm.jit import kernel
 
-BEAMS = (60.0, 200.0, 600.0)  # tried in turn until a path reaches the end; float64 holds exp(-600)
-LEAST_POSTERIOR = 1e-3
+BEAMS = (50.0, 150.0, 600.0)  # tried in turn until a path reaches the end; float64 holds exp(-600)
+LEAST_POSTERIOR = 0.01
 _LAST = STATES_PER_PHONE - 1
 
 _CELL = np.dtype([("frame", "i4"), ("state", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True)
 
 
 class Posteriors(NamedTuple):
-    """A sparse table of P(state at frame | audio, graph), in order of frame."""
+    """A sparse table of P(tied state at frame)."""
 
     frame: np.ndarray  # int32
-    graph_state: np.ndarray  # int32
     tied_state: np.ndarray  # int32
     weight: np.ndarray  # float32
+
+    def where(self, wanted: np.ndarray) -> "Posteriors":
+        return Posteriors(self.frame[wanted], self.tied_state[wanted], self.weight[wanted])
+
+
+class Alignment(NamedTuple):
+    """P(graph state at frame | audio, graph), in order of frame. It names no tied states, so it suits any HMMs."""
+
+    context: np.ndarray  # int32 (nodes, 4): the graph's
+    pronunciation: np.ndarray  # int32 (nodes): the graph's
+    frame: np.ndarray  # int32
+    state: np.ndarray  # int32
+    weight: np.ndarray  # float32
     stays: np.ndarray  # float32: the part of `weight` that takes the self-loop next
-    log_likelihood: np.ndarray  # float64 (utterances): -inf where no path fits the audio
+
+    @property
+    def phone(self) -> np.ndarray:
+        return self.context[self.state // STATES_PER_PHONE, PHONE]
+
+    def posteriors(self, hmms: Hmms) -> Posteriors:
+        return Posteriors(self.frame, hmms.tying.states(self.context).ravel()[self.state], self.weight)
+
+    def speech_posteriors(self, hmms: Hmms) -> Posteriors:
+        """Without silence and noise, which say nothing about a voice."""
+        return self.posteriors(hmms).where(self.phone >= len(FILLERS))
 
 
 class _Scoring(NamedTuple):
@@ -38,6 +61,9 @@ class _Scoring(NamedTuple):
     stay: np.ndarray  # (tied states)
     leave: np.ndarray
     scale: float
+    context: np.ndarray  # (nodes, 4)
+    boost: float
+    true_phone: np.ndarray  # (frames)
     score: np.ndarray  # (tied states): each one's latest score,
     scored_at: np.ndarray  # and the frame that it is for
     shares: np.ndarray
@@ -58,12 +84,19 @@ def forward_backward(
     scale: float = 1.0,
     beams: tuple[float, ...] = BEAMS,
     least: float = LEAST_POSTERIOR,
-) -> Posteriors:
-    """`frames` holds [x, x²] rows, with utterance u in `bounds[u]:bounds[u + 1]`. `scale` tempers the HMMs' scores."""
+    boost: float = 0.0,
+    true_phone: np.ndarray | None = None,
+) -> tuple[Alignment, np.ndarray]:
+    """The alignment, and each utterance's log likelihood, which is -inf where no path fits the audio.
+
+    `frames` holds [x, x²] rows, with utterance u in `bounds[u]:bounds[u + 1]`. For discriminative training,
+    `scale` tempers the HMMs' scores, and `boost` is taken from that of a state whose phone is the frame's `true_phone`.
+    """
     tied = hmms.tying.states(graph.context).ravel()
     stay, states = hmms.stay.astype(np.float64), hmms.mixtures.states
     memo = np.empty(states), np.full(states, -1, np.int32), np.empty(np.diff(hmms.mixtures.first).max(), np.float32)
-    scoring = _Scoring(hmms.mixtures.linear, tied, stay**scale, (1 - stay) ** scale, float(scale), *memo)
+    boosting = graph.context, float(boost), np.zeros(len(frames), np.int32) if true_phone is None else true_phone
+    scoring = _Scoring(hmms.mixtures.linear, tied, stay**scale, (1 - stay) ** scale, float(scale), *boosting, *memo)
     trellis = _Trellis(np.empty(1 << 16, _CELL), np.zeros(len(tied)), np.empty(len(tied), np.int32))
     kept, log_likelihood = [trellis.cells[:0]], np.full(len(bounds) - 1, -np.inf)
     for utterance in np.flatnonzero(np.diff(bounds)).tolist():
@@ -79,7 +112,7 @@ def forward_backward(
     cells = np.concatenate(kept)
     frame, state = cells["frame"].copy(), cells["state"].copy()
     weight, stays = cells["alpha"].astype(np.float32), cells["stays"].astype(np.float32)
-    return Posteriors(frame, state, tied[state], weight, stays, log_likelihood)
+    return Alignment(graph.context, graph.pronunciation, frame, state, weight, stays), log_likelihood
 
 
 @kernel
@@ -99,7 +132,7 @@ def _forward(
     first, count, log_scale = 0, np.int64(0), 0.0
     for t in range(span[0], span[1]):
         for i in range(first, count):
-            reached = _pour_onwards(graph, scoring, trellis, reached, cells[i].state, cells[i].alpha)
+            reached = _pour_onwards(graph, scoring, trellis, reached, cells[i])
         if count + reached > len(cells):
             trellis.mass[:] = 0
             return -1, 0.0
@@ -122,18 +155,20 @@ def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
 
 
 @kernel
-def _pour_onwards(
-    graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, state: int, alpha: float
-) -> int:
-    """Spread one state's alpha over its transitions."""
-    state, tied = np.int64(state), scoring.tied[state]
-    reached = _pour(trellis, reached, state, alpha * scoring.stay[tied])
+def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, cell: np.record) -> int:
+    """Spread one cell's alpha over the transitions that are open at the next frame."""
+    state, tied, t = np.int64(cell.state), scoring.tied[cell.state], cell.frame + 1
     node, k = divmod(state, STATES_PER_PHONE)
-    if k < _LAST:
-        return _pour(trellis, reached, state + 1, alpha * scoring.leave[tied])
-    for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
-        mass = alpha * scoring.leave[tied] * graph.weight[edge]
-        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], mass)
+    leaving = cell.alpha * scoring.leave[tied]
+    if t < graph.window[node, 1]:
+        reached = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied])
+        if k < _LAST:
+            reached = _pour(trellis, reached, state + 1, leaving)
+    if k == _LAST:
+        for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+            target = graph.target[edge]
+            if graph.window[target, 0] <= t < graph.window[target, 1]:
+                reached = _pour(trellis, reached, STATES_PER_PHONE * target, leaving * graph.weight[edge])
     return reached
 
 
@@ -149,6 +184,8 @@ def _observe(
         if scoring.scored_at[tied] != t:
             scoring.score[tied] = scoring.scale * score_state(scoring.mixtures, tied, frame, scoring.shares)
             scoring.scored_at[tied] = t
+            if scoring.context[state // STATES_PER_PHONE, PHONE] == scoring.true_phone[t]:
+                scoring.score[tied] -= scoring.boost
         cells[first + i].alpha = np.log(trellis.mass[state]) + scoring.score[tied]
         best = max(best, cells[first + i].alpha)
     count = first

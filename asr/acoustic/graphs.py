@@ -17,6 +17,7 @@ class WordGraph(NamedTuple):
     target: np.ndarray
     pronunciation: np.ndarray
     log_weight: np.ndarray
+    window: np.ndarray  # (arcs, 2): the first frame that an arc may cover, and the one after its last
     start: np.ndarray  # the junction at which each utterance starts
     end: np.ndarray  # and at which it ends
 
@@ -26,6 +27,7 @@ class TriphoneGraph(NamedTuple):
 
     context: np.ndarray  # int32 (nodes, 4)
     pronunciation: np.ndarray  # int32 (nodes): the one that the phone belongs to
+    window: np.ndarray  # int32 (nodes, 2)
     first_edge: np.ndarray  # int32 (nodes + 1)
     target: np.ndarray  # int32 (edges)
     weight: np.ndarray  # float64 (edges)
@@ -49,9 +51,20 @@ def transcript_graph(transcripts: Sequence[Sequence[str]], vocabulary: Vocabular
         target=np.concatenate([before_word[token] + 1, junctions]),
         pronunciation=pronunciation,
         log_weight=np.log(vocabulary.probability[pronunciation]),
+        window=np.tile([0, np.iinfo(np.int32).max], (len(pronunciation), 1)),
         start=bounds[:-1],
         end=bounds[1:] - 1,
     )
+
+
+def combine(graphs: Sequence[WordGraph], first_frames: np.ndarray) -> WordGraph:
+    """One graph for utterances that lie end to end, from a graph for each with windows on its own clock."""
+    firsts = offsets([graph.end.max() + 1 for graph in graphs])
+    moved = (
+        (graph.source + by, graph.target + by, *graph[2:4], graph.window + frame, graph.start + by, graph.end + by)
+        for graph, by, frame in zip(graphs, firsts[:-1], first_frames, strict=True)
+    )
+    return WordGraph(*map(np.concatenate, zip(*moved, strict=True)))
 
 
 def expand(graph: WordGraph, vocabulary: Vocabulary) -> TriphoneGraph:
@@ -74,6 +87,7 @@ def expand(graph: WordGraph, vocabulary: Vocabulary) -> TriphoneGraph:
     return TriphoneGraph(
         context=context,
         pronunciation=pronunciation.astype(np.int32),
+        window=graph.window[arc[copy]].astype(np.int32),
         first_edge=offsets(np.bincount(tail, minlength=len(copy))),
         target=head.astype(np.int32),
         weight=np.exp(leaving[tail] + entering[head], dtype=np.float64),
@@ -89,7 +103,7 @@ def _spell_out(graph: WordGraph, vocabulary: Vocabulary) -> tuple[np.ndarray, ..
     first, end = vocabulary.first_phone[graph.pronunciation], vocabulary.first_phone[graph.pronunciation + 1]
     arc, index = spans(first, end)
     starts, ends = index == first[arc], index == end[arc] - 1
-    inner = np.arange(len(arc)) + max(graph.target.max(), graph.end.max()) + 1
+    inner = np.arange(len(arc)) + max(graph.target.max(initial=0), graph.end.max()) + 1
     source, target = np.where(starts, graph.source[arc], inner), np.where(ends, graph.target[arc], inner + 1)
     return arc, vocabulary.phones[index].astype(int), starts * WORD_START + ends * WORD_END, source, target
 

@@ -60,12 +60,11 @@ class Mixtures:
         """Every frame against every state, (frames, states). Fastest on blocks of a few hundred frames."""
         first, slopes, constants = self.linear
         columns = np.ascontiguousarray(with_squares(features).T)
-        scores = np.empty((len(features), self.states), _F)
-        scratch = np.empty((2, len(features)), _F)
+        scores, totals = np.empty((self.states, len(features)), _F), np.empty(len(features), _F)
         for low, high in self._state_groups:
             products = slopes[first[low] : first[high]] @ columns
-            _sum_mixtures(products, first[low : high + 1], constants, scratch, scores, low)
-        return scores
+            _sum_mixtures(products, first[low : high + 1], constants, totals, scores[low:high])
+        return scores.T
 
     @functools.cached_property
     def _state_groups(self) -> list[tuple[int, int]]:
@@ -89,7 +88,7 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
         for d in range(len(frame)):
             score += slopes[d] * frame[d]
         shares[g] = score
-        best = max(best, score)
+        best = larger(best, score)
     total = _F(0)
     for g in range(count):
         shares[g] = _exp_of_negative(shares[g] - best)
@@ -101,32 +100,35 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
 
 @kernel
 def _sum_mixtures(
-    products: np.ndarray, first: np.ndarray, constants: np.ndarray, scratch: np.ndarray, scores: np.ndarray, low: int
+    products: np.ndarray, first: np.ndarray, constants: np.ndarray, total: np.ndarray, scores: np.ndarray
 ) -> None:
     """Log-sum each state's rows of `products`. The inner loops run over frames, so that they vectorise."""
-    best, total = scratch[0], scratch[1]
-    for state in range(len(first) - 1):
-        best[:] = -np.inf
-        total[:] = 0
+    for state in range(len(scores)):
+        best = scores[state]
+        for t in range(len(best)):
+            best[t], total[t] = -np.inf, 0
         for g in range(first[state], first[state + 1]):
             row, constant = products[g - first[0]], constants[g]
             for t in range(len(best)):
-                score = row[t] + constant
-                best[t] = score if score > best[t] else best[t]
+                best[t] = larger(best[t], row[t] + constant)
         for g in range(first[state], first[state + 1]):
             row, constant = products[g - first[0]], constants[g]
             for t in range(len(best)):
                 total[t] += _exp_of_negative(row[t] + constant - best[t])
         for t in range(len(best)):
             best[t] += _log_of_small_sum(total[t])
-        for t in range(len(best)):
-            scores[t, low + state] = best[t]
+
+
+@kernel
+def larger(a: np.float32, b: np.float32) -> np.float32:
+    """`max` without its care for NaN, which makes it one instruction."""
+    return a if a > b else b
 
 
 @kernel
 def _exp_of_negative(x: np.float32) -> np.float32:
     """exp(x) as exp(x / 32) ** 32, to within 1e-5: unlike the library's, this vectorises."""
-    y = (x if x > _F(-20) else _F(-20)) * _F(1 / 32)
+    y = larger(x, _F(-20)) * _F(1 / 32)
     y = _F(1) + y * (_F(1) + y * (_F(1 / 2) + y * (_F(1 / 6) + y * _F(1 / 24))))
     for _ in range(5):
         y *= y

@@ -1,6 +1,6 @@
-"""The sums from which Gaussians and transitions are estimated."""
+"""The sums from which Gaussians and feature transforms are estimated."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,24 +8,41 @@ from asr.acoustic.forward_backward import Posteriors
 from asr.acoustic.mixtures import LinearMixtures, Mixtures, score_state
 from lm.jit import kernel
 
+_FRAMES_PER_BLOCK = 2048
 
-@dataclass(frozen=True)
-class HmmStatistics:
+
+class GaussianStatistics(NamedTuple):
     """Expected counts. Those of two sets of utterances add up to those of both."""
 
     counts: np.ndarray  # (gaussians): frames
     sums: np.ndarray  # (gaussians, 2 * dimensions): of [x, x²]
-    stays: np.ndarray  # (states): self-loops taken
 
     @classmethod
-    def gather(cls, mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors) -> "HmmStatistics":
+    def gather(cls, mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors) -> "GaussianStatistics":
         """Share each state's posterior among its Gaussians."""
         counts, sums = np.zeros(len(mixtures.weights)), np.zeros((len(mixtures.weights), frames.shape[1]))
         _accumulate(mixtures.linear, frames, posteriors, counts, sums, np.empty(len(counts), np.float32))
-        return cls(counts, sums, np.bincount(posteriors.tied_state, posteriors.stays, mixtures.states))
+        return cls(counts, sums)
 
-    def __add__(self, other: "HmmStatistics") -> "HmmStatistics":
-        return HmmStatistics(self.counts + other.counts, self.sums + other.sums, self.stays + other.stays)
+
+def expected_slopes(mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors) -> np.ndarray:
+    """For each frame, the posterior-weighted sum of its Gaussians' [mean / variance, -1 / (2 variance)]."""
+    slopes = np.zeros_like(frames)
+    _add_slopes(mixtures.linear, frames, posteriors, slopes, np.empty(len(mixtures.weights), np.float32))
+    return slopes
+
+
+def weighted_scatters(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`result[i]` is the sum over t of `weights[t, i] * outer(rows[t], rows[t])`."""
+    size = rows.shape[1]
+    upper = np.zeros((size, size, weights.shape[1]))
+    for first in range(0, len(rows), _FRAMES_PER_BLOCK):
+        columns = rows[first : first + _FRAMES_PER_BLOCK].T.copy()
+        block = np.ascontiguousarray(weights[first : first + _FRAMES_PER_BLOCK])
+        for i in range(size):
+            upper[i, i:] += (columns[i] * columns[i:]) @ block
+    scatters = upper.transpose(2, 0, 1)
+    return scatters + np.triu(scatters, 1).transpose(0, 2, 1)
 
 
 def moments(counts: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,3 +69,17 @@ def _accumulate(
                 counts[g] += weight
                 for d in range(len(frame)):
                     row[d] += weight * frame[d]
+
+
+@kernel
+def _add_slopes(
+    mixtures: LinearMixtures, frames: np.ndarray, posteriors: Posteriors, slopes: np.ndarray, shares: np.ndarray
+) -> None:
+    for i in range(len(posteriors.frame)):
+        state, row = posteriors.tied_state[i], slopes[posteriors.frame[i]]
+        score_state(mixtures, state, frames[posteriors.frame[i]], shares)
+        for g in range(mixtures.first[state], mixtures.first[state + 1]):
+            weight, own = posteriors.weight[i] * shares[g - mixtures.first[state]], mixtures.slopes[g]
+            if weight > 1e-4:
+                for d in range(len(row)):
+                    row[d] += weight * own[d]

@@ -1,13 +1,15 @@
 """A lexicon in flat arrays, with its phones numbered as in the acoustic model."""
 
+import bisect
+import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from asr.arrays import are_offsets, offsets, require, within
+from asr.arrays import are_offsets, offsets, require, spans, within
 from lexicon import Lexicon, Pronunciation
 
 SILENCE, NOISE = 0, 1  # Each is the number of a phone, of a word and of that word's pronunciation.
@@ -66,12 +68,54 @@ class Vocabulary:
             np.full(len(entries), DEFAULT_PAUSE, np.float32),
         )
 
+    def extended(self, lexicon: Lexicon) -> "Vocabulary":
+        """With more pronunciations, of new words or old. The cost is that of copying the arrays, not of sorting them."""
+        extra, spelt = Vocabulary.from_lexicon(lexicon, self.phone_names), self.phones.tobytes()
+        words = self.words + tuple(word for word in extra.words if word not in self.index)
+        number = {word: index for index, word in enumerate(words[len(self.words) :], len(self.words))}
+        rows, places, word_of = [], [], []
+        for row, (word, phones) in enumerate(extra.entries()):
+            low, high = (
+                search(range(len(self.word)), phones, key=lambda p: spelt[self.first_phone[p] : self.first_phone[p + 1]])
+                for search in (bisect.bisect_left, bisect.bisect_right)
+            )
+            if (owner := self.index.get(word, number.get(word))) not in self.word[low:high]:
+                rows.append(row)
+                places.append(high)
+                word_of.append(owner)
+        chosen, at = np.array(rows, int), np.array(places, int)
+        added, index = spans(extra.first_phone[chosen], extra.first_phone[chosen + 1])
+        return Vocabulary(
+            self.phone_names,
+            words,
+            np.insert(self.word, at, word_of),
+            offsets(np.insert(np.diff(self.first_phone), at, np.diff(extra.first_phone)[chosen])),
+            np.insert(self.phones, self.first_phone[at][added], extra.phones[index]),
+            np.insert(self.probability, at, extra.probability[chosen]),
+            np.insert(self.pause, at, np.full(len(at), np.median(self.pause))),
+        )
+
+    def informed_by(self, trained: "Vocabulary") -> "Vocabulary":
+        """With the probabilities that training found for the same entries, unless the lexicon gave its own."""
+        row_of = {entry: row for row, entry in enumerate(trained.entries())}
+        rows = np.array([row_of.get(entry, -1) for entry in self.entries()])
+        pause = np.where(rows >= 0, trained.pause[rows], np.median(trained.pause))
+        weighted = self.probability.min() < 1
+        probability = np.where((rows >= 0) & (not weighted), trained.probability[rows], self.probability)
+        return dataclasses.replace(self, probability=probability, pause=pause)
+
+    def entries(self) -> Iterator[tuple[str, bytes]]:
+        """Each pronunciation's word and phone numbers."""
+        spelt, bounds = self.phones.tobytes(), itertools.pairwise(self.first_phone.tolist())
+        return ((self.words[word], spelt[first:end]) for word, (first, end) in zip(self.word.tolist(), bounds, strict=True))
+
     def to_lexicon(self) -> Lexicon:
-        names = [self.phone_names[phone] for phone in self.phones.tolist()]
-        rows = zip(self.word.tolist(), itertools.pairwise(self.first_phone.tolist()), self.probability, strict=True)
         entries: dict[str, list[Pronunciation]] = {}
-        for word, (first, end), probability in sorted(rows, key=lambda row: (row[0], -row[2]))[len(FILLERS) :]:
-            entries.setdefault(self.words[word], []).append(Pronunciation(tuple(names[first:end]), float(probability)))
+        rows = zip(self.entries(), self.probability.tolist(), strict=True)
+        for (word, phones), probability in sorted(rows, key=lambda row: (row[0][0], -row[1])):
+            if word not in FILLERS:
+                names = tuple(self.phone_names[phone] for phone in phones)
+                entries.setdefault(word, []).append(Pronunciation(names, float(f"{probability:.3g}")))
         return Lexicon(entries)
 
     @functools.cached_property

@@ -1,6 +1,8 @@
 """The one front end: samples -> mean-normalised cepstra -> spliced and projected features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,12 @@ CONTEXT = 4  # frames on each side that a feature vector sees
 _LOUD_PERCENTILE = 95
 _NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
 _SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
+_VOICE_FRAMES = 400  # what the mean of the whole voice counts for, beside an utterance's own frames
+
+
+class Cepstra(NamedTuple):
+    values: np.ndarray  # float32 (frames, CEPSTRA)
+    speech: np.ndarray  # bool (frames): whether the frame is loud enough to count in a mean
 
 
 @dataclass(frozen=True)
@@ -35,21 +43,29 @@ class FrontEnd:
         taps = np.stack([np.pad(taps, CONTEXT - len(taps) // 2) for taps in filters], axis=1)
         return cls(sample_rate, np.kron(taps, np.eye(CEPSTRA)).astype(np.float32))
 
-    def cepstra(self, samples: np.ndarray) -> np.ndarray:
-        """MFCCs less their mean over the speech, (frames, CEPSTRA). Neither gain nor length of silence affects them."""
+    def cepstra(self, samples: np.ndarray) -> Cepstra:
+        """MFCCs on a scale that the recording's gain does not affect."""
         peak = max(samples.max(initial=0), -samples.min(initial=0))
         energies = mfcc.mel_energies(samples / (peak or 1), self.sample_rate, BANDS)
         total = energies.sum(axis=1)
         sounding = total[total > 1e-10]
         if len(sounding) == 0:
-            return np.zeros((0, CEPSTRA), np.float32)
+            return Cepstra(np.zeros((0, CEPSTRA), np.float32), np.zeros(0, bool))
         loud = np.percentile(sounding, _LOUD_PERCENTILE)
-        coefficients = mfcc.cepstra(energies / loud + np.float32(_NOISE_FLOOR), CEPSTRA)
-        return coefficients - coefficients[total >= loud * _SPEECH_RANGE].mean(axis=0)
+        return Cepstra(mfcc.cepstra(energies / loud + np.float32(_NOISE_FLOOR), CEPSTRA), total >= loud * _SPEECH_RANGE)
 
     def features(self, cepstra: np.ndarray) -> np.ndarray:
-        """(frames, dimensions)."""
+        """(frames, dimensions), from mean-normalised cepstra."""
         return splice(cepstra) @ self.projection
+
+
+def subtract_means(voice: Sequence[Cepstra]) -> list[np.ndarray]:
+    """Mean normalisation for utterances of one speaker. A short one has too few frames, and leans on the others."""
+    sums = [each.values[each.speech].sum(axis=0, dtype=np.float64) for each in voice]
+    counts = [int(each.speech.sum()) for each in voice]
+    shared = _VOICE_FRAMES * sum(sums) / max(1, sum(counts))
+    means = [((total + shared) / (count + _VOICE_FRAMES)).astype(np.float32) for total, count in zip(sums, counts, strict=True)]
+    return [each.values - mean for each, mean in zip(voice, means, strict=True)]
 
 
 def splice(cepstra: np.ndarray) -> np.ndarray:

@@ -7,14 +7,18 @@ import numpy as np
 
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.tying import POSITIONS
+from asr.acoustic.vocabulary import SILENCE
 from asr.search import tokens
+from asr.search.forecast import look_ahead, new_forecast, pair_model
+from asr.search.links import WordArcs, word_arcs
 from asr.search.lookahead import new_lookahead
 from asr.search.network import SILENCE_NODE, Network
-from asr.search.tokens import Workspace, note_exit
+from asr.search.tokens import Workspace, finish_word, note_exit
 from lm.automaton import Automaton, step
 from lm.jit import kernel
 
 _FRAMES_PER_BLOCK = 192
+_HORIZON = 32  # the fewest frames that the forecast sees ahead
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 
 
@@ -22,10 +26,13 @@ _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the b
 class SearchSettings:
     """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
 
-    beam: float = 11.0
-    most_tokens: int = 5000
-    lm_weight: float = 14.0
+    beam: float = 10.5
+    most_tokens: int = 3000
+    lm_weight: float = 15.0
     word_penalty: float = 0.0
+    adapt: bool = True
+    first_beam: float = 8.0  # for the pass that only serves adaptation
+    lattice_beam: float = 6.0
 
 
 class Segment(NamedTuple):
@@ -48,8 +55,13 @@ class BeamSearch:
         self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
         self._stay = np.log(hmms.stay)
         capacity, phones = _HEADROOM * settings.most_tokens, hmms.tying.members.shape[1]
+        uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
+        uses[SILENCE] = len(network.phone)
+        self._filled = 0  # columns of emissions that wait to be searched
         self._work = Workspace(
             lookahead=new_lookahead(network, prior),
+            forecast=new_forecast(pair_model(hmms.tying, uses), _FRAMES_PER_BLOCK + _HORIZON),
+            emissions=np.zeros((hmms.mixtures.states, _FRAMES_PER_BLOCK + _HORIZON), np.float32),
             tying=hmms.tying,
             hmms=np.zeros((POSITIONS, phones, phones, phones), np.int64),
             leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
@@ -70,17 +82,21 @@ class BeamSearch:
         return self.finish()
 
     def begin(self) -> None:
-        tokens.begin(self._work)
+        self._work.progress[:], self._filled = 0, 0
 
     def advance(self, log_likelihoods: np.ndarray) -> None:
         """Take in the next (frames, tied states) block of scores."""
-        emissions = ((log_likelihoods + self._stay) * self._scale).astype(np.float32, copy=False)
-        emissions = np.hstack([emissions, emissions.max(axis=1, keepdims=True)])
-        while len(emissions := emissions[tokens.advance(self._work, emissions) :]):
-            self._make_room_for_links()
+        while len(log_likelihoods):
+            free = self._work.emissions[:, self._filled :][:, : len(log_likelihoods)]
+            taken, log_likelihoods = np.split(log_likelihoods, [free.shape[1]])
+            np.multiply(taken.T + self._stay[:, None], self._scale, out=free)
+            self._filled += len(taken)
+            if self._filled == _FRAMES_PER_BLOCK + _HORIZON:
+                self._search(_FRAMES_PER_BLOCK)
 
     def finish(self) -> Hypothesis:
         """End the utterance and trace the best path back."""
+        self._search(self._filled)
         self._make_room_for_links()
         link, score = _end_sentences(self._work)
         pronunciations, links = self._work.lookahead.network.pronunciation, self._work.links
@@ -90,6 +106,20 @@ class BeamSearch:
             start = 0 if link == tokens.NO_LINK else int(links[link]["end"])
             segments.append(Segment(int(pronunciations[leaf]), start, end))
         return Hypothesis(segments[::-1], score)
+
+    def arcs(self, beam: float) -> WordArcs:
+        """The words on all paths within `beam` of the best, once an utterance is finished."""
+        cache = self._work.lookahead
+        return word_arcs(self._work.links[: self._work.progress[0]["links"]], cache.network, cache.prior, beam)
+
+    def _search(self, frames: int) -> None:
+        """Take in the first `frames` of those that wait. The rest only inform the forecast, for now."""
+        emissions, done = self._work.emissions, 0
+        look_ahead(self._work.forecast, emissions, self._filled)
+        while (done := tokens.advance(self._work, done, frames)) < frames:
+            self._make_room_for_links()
+        emissions[:, : self._filled - frames] = emissions[:, frames : self._filled]
+        self._filled -= frames
 
     def _make_room_for_links(self) -> None:
         now, links = self._work.progress[0], self._work.links
@@ -107,7 +137,8 @@ def _end_sentences(work: Workspace) -> tuple[int, float]:
     for i in range(now.tokens):
         token = work.tokens[i]
         if token.node == SILENCE_NODE and token.score2 > -np.inf:
-            note_exit(work, token, np.float32(0))
+            note_exit(work, token, np.float32(0), np.float32(0))
+            finish_word(work, work.exits[now.exits - 1])
             score = work.links[now.links - 1].score + step(prior, np.int64(token.state), prior.end_word)[0]
             if score > best:
                 best_link, best = now.links - 1, score

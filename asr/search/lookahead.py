@@ -1,6 +1,6 @@
 """Language-model look-ahead: the prefix tree and the prior, combined on demand.
 
-`edges(node, state)` lists a node's children, best first, each with the log probability of the likeliest word below
+`edges(node, state)` lists a node's children, each with the log probability of the likeliest word below
 it. Where a history has no n-gram for any word below a child, the edge pays the back-off weight at once and moves to
 the shorter history. That changes no probability, and lets tokens with different histories merge early.
 """
@@ -13,7 +13,7 @@ from asr.search.network import ROOT, SILENCE_LEAF, WORD_ENDS, Network
 from lm.automaton import NO_STATE, Automaton, step
 from lm.jit import kernel
 
-_EDGE = np.dtype([("node", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
+_EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
 _ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
 _SUCCESSOR = np.dtype([("leaf", "i4"), ("score", "f4")], align=True)
 _DIRECTORY_BITS = 18
@@ -92,24 +92,26 @@ def _write_edges(cache: LookAhead, node: int, state: int, backoff_position: int)
     out = cache.ring[position & (_RING_SIZE - 1) :][:count]
     if backoff_position < 0:
         for i in range(count):
-            out[i].node, out[i].state, out[i].score, out[i].lookahead = first_child + i, state, -np.inf, 0
+            out[i].node, out[i].phone = first_child + i, cache.network.phone[first_child + i]
+            out[i].state, out[i].score, out[i].lookahead = state, -np.inf, 0
     else:
         shorter = cache.ring[backoff_position & (_RING_SIZE - 1) :]
         for i in range(count):
-            out[shorter[i].node - first_child] = shorter[i]
-            out[shorter[i].node - first_child].score += cache.prior.backoff_weight[state]
+            out[i] = shorter[i]
+            out[i].score += cache.prior.backoff_weight[state]
     _add_own_ngrams(cache, node, state, out)
-    _sort_best_first(out[1 if node == ROOT else 0 :])
     if node == ROOT:
         # A pause only postpones the next word, so it must not look cheaper than that word.
         postponed = step(cache.prior, state, cache.prior.end_word)[0]
-        out[0].score = out[0].lookahead = max(postponed, out[1].score) if count > 1 else postponed
+        for i in range(1, count):
+            postponed = max(postponed, out[i].score)
+        out[0].score = out[0].lookahead = postponed
     return position
 
 
 @kernel
 def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) -> None:
-    """Keep `state` on the edges below which it has n-grams of its own. `out` is in tree order."""
+    """Keep `state` on the edges below which it has n-grams of its own."""
     network, successors = cache.network, cache.successors
     low, end = _successors(cache, state)
     high = end
@@ -123,24 +125,13 @@ def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) ->
             low += 1
         if low == first:
             continue
-        if network.phone[edge.node] != WORD_ENDS:
+        if edge.phone != WORD_ENDS:
             edge.state = state
             edge.score = edge.lookahead = max(best, edge.score)
         else:
             leaf = successors[first].leaf
             edge.state = state if leaf == SILENCE_LEAF else step(cache.prior, state, np.int64(network.word[leaf]))[1]
             edge.score, edge.lookahead = best, 0
-
-
-@kernel
-def _sort_best_first(out: np.ndarray) -> None:
-    for i in range(1, len(out)):
-        node, state, score, lookahead = out[i].node, out[i].state, out[i].score, out[i].lookahead
-        j = i
-        while j > 0 and out[j - 1].score < score:
-            out[j] = out[j - 1]
-            j -= 1
-        out[j].node, out[j].state, out[j].score, out[j].lookahead = node, state, score, lookahead
 
 
 @kernel

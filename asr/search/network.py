@@ -1,6 +1,5 @@
 """The static side of the search: a prefix tree of the pronunciations of the words that the prior knows."""
 
-import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from asr.acoustic.vocabulary import FILLERS, SILENCE, Vocabulary
 from asr.arrays import offsets, spans
-from lm.errors import InputError
 from lm.text import fold
 
 ROOT, SILENCE_NODE = 0, 1
@@ -61,19 +59,6 @@ def build_network(vocabulary: Vocabulary, words: Sequence[str], word_penalty: fl
         first_of_word,
         leaves_by_word[1:],
     )
-
-
-def report_unpronounceable(vocabulary: Vocabulary, words: Sequence[str]) -> None:
-    """Warn of a prior's words that the lexicon lacks, and refuse a prior that has no others."""
-    real = [word for word in map(fold, words) if word not in ("<s>", "</s>", *FILLERS)]
-    missing = [word for word in real if word not in vocabulary.index]
-    if len(missing) == len(real):
-        raise InputError("none of the language model's words is in the lexicon; give a lexicon that has them")
-    if missing:
-        logging.getLogger(__name__).warning(
-            "%d of the language model's %d words have no pronunciation and cannot be recognised: %s%s",
-            *(len(missing), len(real), ", ".join(missing[:10]), ", ..." * (len(missing) > 10)),
-        )
 
 
 def _prefix_tree(vocabulary: Vocabulary, pronunciations: np.ndarray) -> tuple[np.ndarray, ...]:

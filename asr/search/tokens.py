@@ -3,40 +3,43 @@
 A token is one triphone HMM with a score for each of its three states. To know its right context it has already
 chosen the next phone: it sits at that phone's `node` in the prefix tree while it sounds the phone before. If that
 node starts a new word, the token also carries the `leaf` of the word that it is finishing.
+
+Tokens are pruned by their `promise`: the score so far, which includes the language model's look-ahead, plus the
+acoustic forecast.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.mixtures import larger
 from asr.acoustic.tying import WORD_END, WORD_START, Tying, tied_state
 from asr.acoustic.vocabulary import SILENCE
+from asr.search.forecast import ENTERING, Forecast
 from asr.search.lookahead import LookAhead, edges
 from asr.search.network import ROOT, WORD_ENDS
 from lm.jit import kernel
 
 NO_LINK = NO_LEAF = -1
-_F = np.float32
+_F, _U = np.float32, np.uint32  # An unsigned index spares numba's test for counting from the end.
+_NEXT_WORD_COST = np.float32(3.5)  # A word end must have this much in hand before the words after it are tried.
 _STATE_BITS = 20
 _STATE_MASK = (1 << _STATE_BITS) - 1
 
-_IDENTITY = [("node", "i4"), ("state", "i4"), ("leaf", "i4"), ("phone", "i4"), ("lookahead", "f4")]
+_PLACE = [("node", "i4"), ("state", "i4"), ("leaf", "i4"), ("phone", "i4")]
 _STATES = [(f"{field}{k}", kind) for k in range(3) for field, kind in (("score", "f4"), ("link", "i4"))]
-TOKEN = np.dtype([("hmm", "i8"), *_IDENTITY, *_STATES], align=True)
+TOKEN = np.dtype([("hmm", "i8"), *_PLACE, *_STATES, ("lookahead", "f4"), ("promise", "f4"), ("pair", "u4"), ("hash", "u4")])
 # A token on its way out of its HMM, with its look-ahead given back.
-EXIT = np.dtype([*_IDENTITY[:-1], ("score", "f4"), ("link", "i4")], align=True)
-# A finished word. `end` is the frame after its last; `node` and `state` are those of the token that finished it.
-LINK = np.dtype(
-    [("score", "f8"), ("leaf", "i4"), ("end", "i4"), ("previous", "i4"), ("node", "i4"), ("state", "i4")], align=True
-)
+EXIT = np.dtype([*_PLACE, ("score", "f4"), ("link", "i4"), ("promise", "f4")])
+# A finished word. `end` is the frame after its last; its place is that of the token that finished it.
+LINK = np.dtype([("score", "f8"), *_PLACE, ("end", "i4"), ("previous", "i4")], align=True)
 PROGRESS = np.dtype(
     [
         *[(count, "i8") for count in ("frame", "tokens", "exits", "links", "table_mask", "tokens_seen")],
-        ("offset", "f8"),  # what has been subtracted from the scores to keep the best near zero
-        ("best", "f4"),
+        ("offset", "f8"),  # what has been subtracted from the scores to keep them near zero
+        ("floor", "f4"),  # the best promise less the beam
         ("beam", "f4"),
-    ],
-    align=True,
+    ]
 )
 
 
@@ -44,9 +47,11 @@ class Workspace(NamedTuple):
     """All that a search reads and writes."""
 
     lookahead: LookAhead
+    forecast: Forecast
     tying: Tying
     hmms: np.ndarray  # int64 (positions, phones, phones, phones): three tied states in one number; 0 until needed
-    leave: np.ndarray  # float32 (tied states): log(leaving / staying), since emissions include the cost of staying
+    emissions: np.ndarray  # float32 (tied states, frames): scaled log likelihoods, with the cost of a self-loop
+    leave: np.ndarray  # float32 (tied states): what leaving costs more than that self-loop
     tokens: np.ndarray  # TOKEN
     exits: np.ndarray  # EXIT
     links: np.ndarray  # LINK
@@ -57,143 +62,157 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def begin(work: Workspace) -> None:
-    """Stand before the first frame, as if silence had just ended and any word may follow."""
+def advance(work: Workspace, first: int, end: int) -> int:
+    """Take in columns `first:end` of the emissions while there is room for links. Returns where it stopped."""
     now = work.progress[0]
-    now.frame, now.tokens, now.exits, now.links, now.tokens_seen = 0, 0, 0, 0, 0
-    now.offset, now.best, now.beam = 0, 0, work.beam
-    for i in range(*edges(work.lookahead, np.int64(ROOT), np.int64(work.lookahead.prior.start))):
-        edge, out = work.lookahead.ring[i], work.exits[now.exits]
-        out.node, out.state, out.leaf, out.phone = edge.node, edge.state, NO_LEAF, SILENCE
-        out.score, out.link = edge.score - edge.lookahead, NO_LINK
-        now.exits += 1
-
-
-@kernel
-def advance(work: Workspace, emissions: np.ndarray) -> int:
-    """Consume rows of (frames, tied states) scores while there is room for links. Returns how many."""
-    now = work.progress[0]
-    for t in range(len(emissions)):
+    for t in range(first, end):
         if now.links + now.tokens > len(work.links):
             return t
         _clear_table(work)
-        shift = now.best
-        now.offset += shift
-        _advance_tokens(work, emissions[t], shift)
+        if now.frame == 0:
+            _open_sentence(work)
+        _advance_tokens(work, _U(t))
         for i in range(now.exits):
-            _leave_hmm(work, emissions[t], work.exits[i])
+            if work.exits[i].promise > now.floor:
+                finish_word(work, work.exits[i])
+                _leave_hmm(work, _U(t), work.exits[i])
         now.frame, now.exits, now.tokens_seen = now.frame + 1, 0, now.tokens_seen + now.tokens
-        # The cap on tokens is a soft one: the beam narrows while there are too many, and then recovers.
-        now.beam = min(work.beam, max(1.0, now.beam + np.log(work.most_tokens / max(1, now.tokens))))
-    return len(emissions)
+    return end
+
+
+@kernel
+def _open_sentence(work: Workspace) -> None:
+    """As if silence had just ended, and any word may follow."""
+    now = work.progress[0]
+    first, end = edges(work.lookahead, np.int64(ROOT), np.int64(work.lookahead.prior.start))
+    for i in range(end - first):
+        edge, out = work.lookahead.ring[first + i], work.exits[i]
+        out.node, out.state, out.leaf, out.phone = edge.node, edge.state, NO_LEAF, SILENCE
+        out.score, out.link, out.promise = edge.score - edge.lookahead, NO_LINK, edge.score
+    now.exits, now.floor, now.beam = end - first, -work.beam, work.beam
 
 
 @kernel
 def _clear_table(work: Workspace) -> None:
     now, size = work.progress[0], 1 << 12
-    while size < 8 * (now.tokens + 32 * now.exits) and size < len(work.table):
+    while size < 8 * now.tokens and size < len(work.table):
         size *= 2
-    work.table[:size] = -1
+    for slot in range(size):
+        work.table[slot] = -1
     now.table_mask = size - 1
 
 
 @kernel
-def _advance_tokens(work: Workspace, emission: np.ndarray, shift: np.float32) -> None:
+def _advance_tokens(work: Workspace, t: int) -> None:
     """The Viterbi step inside each HMM. Drops tokens outside the beam, and notes those that can leave."""
-    now, tokens = work.progress[0], work.tokens
-    beam, floor = now.beam, shift - now.beam
-    best, kept = _F(-np.inf), 0
+    now, tokens, emissions, future = work.progress[0], work.tokens, work.emissions, work.forecast.future[t]
+    old_floor, shift, mask = now.floor, now.floor + now.beam, now.table_mask
+    # The cap on tokens is a soft one: the beam narrows while there are too many, and then recovers.
+    beam = _F(min(work.beam, max(1.0, now.beam + np.log(work.most_tokens / max(1, now.tokens)))))
+    floor, kept = _F(-np.inf), 0
     for i in range(now.tokens):
         token = tokens[i]
-        score0, score1, score2 = token.score0, token.score1, token.score2
-        if max(score0, score1, score2) <= floor:
+        if token.promise <= old_floor:
             continue
-        if score2 > floor:
-            note_exit(work, token, shift)
+        score0, score1, score2 = token.score0, token.score1, token.score2
+        leaving = score2 - shift + work.forecast.entering[t, token.pair % _U(work.forecast.model.groups)]
+        if leaving > floor:
+            note_exit(work, token, shift, leaving)
         first, middle, last = _unpack(token.hmm)
         token.link2 = token.link1 if score1 > score2 else token.link2
         token.link1 = token.link0 if score0 > score1 else token.link1
-        token.score2 = max(score1, score2) + (emission[last] - shift)
-        token.score1 = max(score0, score1) + (emission[middle] - shift)
-        token.score0 = score0 + (emission[first] - shift)
-        score = max(token.score0, token.score1, token.score2)
-        if score > best - beam:
-            best = max(best, score)
-            tokens[kept] = token
-            slot = _slot(token.hmm, token.node, token.state, token.leaf) & now.table_mask
+        token.score2 = score2 = larger(score1, score2) + (emissions[last, t] - shift)
+        token.score1 = score1 = larger(score0, score1) + (emissions[middle, t] - shift)
+        token.score0 = score0 = score0 + (emissions[first, t] - shift)
+        pair = token.pair
+        token.promise = larger(larger(score0 + future[0, pair], score1 + future[1, pair]), score2 + future[2, pair])
+        if token.promise > floor:
+            floor = larger(floor, token.promise - beam)
+            tokens[_U(kept)] = token
+            slot = _U(token.hash & mask)
             while work.table[slot] >= 0:
-                slot = (slot + 1) & now.table_mask
+                slot = _U(slot + 1 & mask)
             work.table[slot] = kept
             kept += 1
-    now.tokens, now.best = kept, best
+    now.tokens, now.floor, now.beam, now.offset = kept, floor, beam, now.offset + shift
 
 
 @kernel
-def note_exit(work: Workspace, token: np.record, shift: np.float32) -> None:
-    """Queue a token's last state for leaving, and record the word if it finishes one."""
+def note_exit(work: Workspace, token: np.record, shift: np.float32, promise: np.float32) -> None:
+    """Queue a token's last state for leaving."""
     now = work.progress[0]
     first, middle, last = _unpack(token.hmm)
-    out = work.exits[now.exits]
+    leaving = work.leave[first] + work.leave[middle] + work.leave[last]
+    out = work.exits[_U(now.exits)]
     out.node, out.state, out.leaf, out.phone = token.node, token.state, token.leaf, token.phone
-    out.score = token.score2 - shift - token.lookahead + work.leave[first] + work.leave[middle] + work.leave[last]
-    out.link = token.link2
+    out.score, out.link, out.promise = token.score2 - shift - token.lookahead + leaving, token.link2, promise + leaving
     now.exits += 1
-    if token.leaf != NO_LEAF:
+
+
+@kernel
+def finish_word(work: Workspace, out: np.record) -> None:
+    """If an exit ends a word, record that for tracing the path back."""
+    if out.leaf != NO_LEAF:
+        now = work.progress[0]
         link = work.links[now.links]
-        link.score, link.leaf, link.end, link.previous = now.offset + out.score, token.leaf, now.frame, token.link2
-        link.node, link.state = token.node, token.state
+        link.score, link.end, link.previous = now.offset + out.score, now.frame, out.link
+        link.node, link.state, link.leaf, link.phone = out.node, out.state, out.leaf, out.phone
         out.link = now.links
         now.links += 1
 
 
 @kernel
-def _leave_hmm(work: Workspace, emission: np.ndarray, out: np.record) -> None:
+def _leave_hmm(work: Workspace, t: int, out: np.record) -> None:
     """Start the chosen phone, once for each likely choice of the phone after it."""
     now, network, ring = work.progress[0], work.lookahead.network, work.lookahead.ring
     position = WORD_START if out.node < network.first_child[ROOT + 1] else 0
-    ceiling = emission[len(emission) - 1]
-    for i in range(*edges(work.lookahead, np.int64(out.node), np.int64(out.state))):
-        child = ring[i]
+    pairs, phone = work.forecast.model, network.phone[_U(out.node)]
+    hope, future = work.forecast.entering[t, pairs.group[phone]], work.forecast.future[t, ENTERING]
+    row = pairs.group[phone] * pairs.groups
+    first_child, end_child = edges(work.lookahead, np.int64(out.node), np.int64(out.state))
+    for i in range(first_child, end_child):
+        child = ring[_U(i)]
         score = out.score + child.score
-        if score + ceiling <= now.best - now.beam:
-            break
-        if network.phone[child.node] != WORD_ENDS:
-            _enter_hmm(work, emission, out, child, position, np.int64(NO_LEAF), score)
-            continue
-        leaf = np.int64(network.first_leaf[child.node])
-        first, end = edges(work.lookahead, np.int64(ROOT), np.int64(child.state))
-        for j in range(first, end):
-            onward = score + ring[j].score + network.log_ending[leaf, 1 if j == first else 0]
-            if onward + ceiling > now.best - now.beam:
-                _enter_hmm(work, emission, out, ring[j], position + WORD_END, leaf, onward)
-            elif j > first:
-                break
+        if child.phone != WORD_ENDS:
+            if score + future[_U(row + pairs.group[_U(child.phone)])] > now.floor:
+                _enter_hmm(work, t, out, child, position, np.int32(NO_LEAF), score)
+        elif score + hope - _NEXT_WORD_COST > now.floor:
+            leaf = network.first_leaf[child.node]
+            first, end = edges(work.lookahead, np.int64(ROOT), np.int64(child.state))
+            for j in range(first, end):
+                opening = ring[_U(j)]
+                onward = score + opening.score + network.log_ending[_U(leaf), 1 if j == first else 0]
+                if onward + future[_U(row + pairs.group[_U(opening.phone)])] > now.floor:
+                    _enter_hmm(work, t, out, opening, position + WORD_END, leaf, onward)
 
 
 @kernel
 def _enter_hmm(
-    work: Workspace, emission: np.ndarray, out: np.record, edge: np.record, position: int, leaf: int, score: np.float32
+    work: Workspace, t: int, out: np.record, edge: np.record, position: int, leaf: np.int32, score: np.float32
 ) -> None:
     """Put a score into the first state of a token, which is made if it does not exist."""
-    now, phones = work.progress[0], work.lookahead.network.phone
-    phone = phones[out.node]
-    hmm = _hmm(work, (np.int32(position), out.phone, phone, phones[edge.node]))
-    score += emission[_unpack(hmm)[0]]
-    if score <= now.best - now.beam:
+    now, pairs, future = work.progress[0], work.forecast.model, work.forecast.future
+    phone = work.lookahead.network.phone[_U(out.node)]
+    pair = _U(pairs.group[_U(phone)] * pairs.groups + pairs.group[_U(edge.phone)])
+    hmm = _hmm(work, (np.int32(position), out.phone, phone, edge.phone))
+    score += work.emissions[_unpack(hmm)[0], t]
+    promise = score + future[t, 0, pair]
+    if promise <= now.floor:
         return
-    now.best = max(now.best, score)
-    slot = _slot(hmm, edge.node, edge.state, np.int32(leaf)) & now.table_mask
+    now.floor = larger(now.floor, promise - now.beam)
+    key = _hash(hmm, edge.node, edge.state, leaf)
+    slot = _U(key & now.table_mask)
     while work.table[slot] >= 0:
-        token = work.tokens[work.table[slot]]
+        token = work.tokens[_U(work.table[slot])]
         if token.hmm == hmm and token.node == edge.node and token.state == edge.state and token.leaf == leaf:
-            if score > token.score0:
-                token.score0, token.link0 = score, out.link
+            token.link0 = out.link if score > token.score0 else token.link0
+            token.score0, token.promise = larger(score, token.score0), larger(promise, token.promise)
             return
-        slot = (slot + 1) & now.table_mask
+        slot = _U(slot + 1 & now.table_mask)
     if now.tokens < min(len(work.tokens), now.table_mask):
-        token = work.tokens[now.tokens]
-        token.hmm, token.node, token.state, token.leaf = hmm, edge.node, edge.state, leaf
-        token.phone, token.lookahead = phone, edge.lookahead
+        token = work.tokens[_U(now.tokens)]
+        token.hmm, token.node, token.state, token.leaf, token.phone = hmm, edge.node, edge.state, leaf, phone
+        token.lookahead, token.promise, token.pair, token.hash = edge.lookahead, promise, pair, key
         token.score0, token.score1, token.score2 = score, -np.inf, -np.inf
         token.link0, token.link1, token.link2 = out.link, out.link, out.link
         work.table[slot] = now.tokens
@@ -216,5 +235,5 @@ def _unpack(hmm: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _slot(hmm: int, node: int, state: int, leaf: int) -> int:
-    return (hmm + node * 0x9E3779B1 + state * 0x85EBCA77 + leaf * 0xC2B2AE3D) * 0x2545F4914F6CDD1D >> 40
+def _hash(hmm: int, node: int, state: int, leaf: int) -> np.uint32:
+    return _U((hmm + node * 0x9E3779B1 + state * 0x85EBCA77 + leaf * 0xC2B2AE3D) * 0x2545F4914F6CDD1D >> 40)

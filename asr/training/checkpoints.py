@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from asr.acoustic.model import AcousticModel
 from asr.acoustic.vocabulary import Vocabulary
 from asr.corpus import Utterance
 from asr.storage import read_record, write_record
+from asr.training.expectation import Learnt
 from lm.errors import InputError
 from lm.files import PathLike, replacing
 from lm.jit import fingerprint
@@ -21,7 +21,8 @@ _PREFIX = ".training-"
 
 class Checkpoint(NamedTuple):
     steps_done: int
-    acoustic: AcousticModel
+    learnt: Learnt
+    unaligned: tuple[str, ...]
 
     @classmethod
     def latest(cls, folder: Path) -> "Checkpoint | None":

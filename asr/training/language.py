@@ -1,20 +1,26 @@
 """The vocabulary and language model of a new recogniser, from whatever the user has given."""
 
-import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from asr.acoustic.vocabulary import FILLERS, MOST_PHONES, Vocabulary
 from asr.corpus import Utterance
-from asr.search.network import report_unpronounceable
-from lexicon import Lexicon, read_lexicon, spell
-from lm.arpa import load as load_lm
+from asr.words import as_lexicon, as_lm, guess, missing_words, report_guesses
+from lexicon import Lexicon, spell
+from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
 from lm.text import read_sentences, words
 from lm.training import train as train_lm
 
-log = logging.getLogger(__name__)
+_GUESSES_IN_TRANSCRIPTS = 3  # The audio chooses among them.
+
+
+class Language(NamedTuple):
+    vocabulary: Vocabulary
+    lm: NgramModel
+    letter_to_sound: LetterToSound | None
 
 
 def prepare_language(
@@ -22,43 +28,31 @@ def prepare_language(
     lexicon: Lexicon | PathLike | None,
     lm: NgramModel | PathLike | None,
     text: PathLike | None,
-) -> tuple[Vocabulary, NgramModel]:
+) -> Language:
     if lm is not None and text is not None:
         raise InputError("both a language model and a text to make one from were given; give only one")
     transcripts = sorted(words(utterance.text or "") for utterance in utterances)
-    spoken = [word for transcript in transcripts for word in transcript]
+    spoken = sorted({word for transcript in transcripts for word in transcript})
     if not spoken:
         raise InputError("the transcripts hold no words; check the corpus's text")
-    if lm is None:
-        lm = train_lm(transcripts if text is None else read_sentences(text))
-    elif not isinstance(lm, NgramModel):
-        lm = load_lm(lm)
-    if lexicon is None:
-        lexicon = _spell_with_spoken_letters(spoken, lm.words)
-    elif not isinstance(lexicon, Lexicon):
-        lexicon = read_lexicon(lexicon)
-    _check_coverage(lexicon, spoken)
-    vocabulary = Vocabulary.from_lexicon(lexicon, (*FILLERS, *lexicon.phones))
-    report_unpronounceable(vocabulary, lm.words)
-    return vocabulary, lm
+    lm, given = as_lm(lm) or train_lm(transcripts if text is None else read_sentences(text)), as_lexicon(lexicon)
+    lexicon = spell(spoken) if given is None else given
+    if len(phones := lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):
+        raise InputError(f"there are {len(phones)} phones or letters, and the limit is {most}; give a lexicon with fewer")
+    letter_to_sound = None if given is None else LetterToSound.train(given)
+    for owner, wanted, n in ("the transcripts", spoken, _GUESSES_IN_TRANSCRIPTS), ("the language model", lm.words, 1):
+        missing = missing_words(wanted, lexicon)
+        guessed = guess(missing, letter_to_sound, phones, n)
+        report_guesses([word for word in missing if given is not None or word not in guessed], guessed, owner)
+        lexicon = lexicon.merged(guessed)
+    _check_coverage(lexicon, transcripts, lm)
+    return Language(Vocabulary.from_lexicon(lexicon, (*FILLERS, *phones)), lm, letter_to_sound)
 
 
-def _spell_with_spoken_letters(spoken: Sequence[str], written: Sequence[str]) -> Lexicon:
-    """Letters as phones. A word with a letter that is never spoken would have no trained model, so it is left out."""
-    letters = set(spell(spoken).phones)
-    spelt = spell([*spoken, *written])
-    return Lexicon({word: variants for word, variants in spelt.items() if letters.issuperset(variants[0].phones)})
-
-
-def _check_coverage(lexicon: Lexicon, spoken: Sequence[str]) -> None:
-    if len(lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):
-        raise InputError(f"there are {len(lexicon.phones)} phones or letters, and the limit is {most}; give a lexicon")
-    unknown = lexicon.unknown_words(spoken)
-    commonest = ", ".join(f"{word} ({count})" for word, count in unknown.most_common(10))
-    if unknown.total() > len(spoken) / 2:
+def _check_coverage(lexicon: Lexicon, transcripts: Sequence[Sequence[str]], lm: NgramModel) -> None:
+    unknown = lexicon.unknown_words(word for transcript in transcripts for word in transcript)
+    if unknown.total() > sum(map(len, transcripts)) / 2:
+        commonest = ", ".join(word for word, _ in unknown.most_common(5))
         raise InputError(f"most of the transcripts' words have no pronunciation, such as {commonest}; add them")
-    if unknown:
-        log.warning(
-            "%d words of the transcripts (%.1f%% of the text) have no pronunciation and are trained as noise: %s",
-            *(len(unknown), 100 * unknown.total() / len(spoken), commonest),
-        )
+    if not any(word in lexicon for word in lm.words):
+        raise InputError("none of the language model's words has a pronunciation; give a lexicon that has them")

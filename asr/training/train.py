@@ -1,12 +1,12 @@
 """`asr.train`: from a corpus to a model."""
 
 import contextlib
+import functools
 import logging
 import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from asr.acoustic.model import AcousticModel
 from asr.acoustic.vocabulary import Vocabulary
 from asr.audio import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
@@ -14,6 +14,7 @@ from asr.features.front_end import FrontEnd
 from asr.model import Model
 from asr.parallel import Workers
 from asr.training.checkpoints import Checkpoint, working_folder
+from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
 from asr.training.shards import Shard, divide, prepare
 from asr.training.stages import Trainer
@@ -45,43 +46,42 @@ def train(
     _warn(corpus.problems)
     if not corpus.utterances:
         raise InputError(f"{name}: has no usable utterance; it needs audio with transcripts")
-    vocabulary, language_model = prepare_language(corpus.utterances, lexicon, lm, text)
+    vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances))
     with Workers(jobs) as workers, working_folder(work_dir, corpus.utterances, vocabulary) as folder:
-        shards = _prepare_shards(corpus, front_end, vocabulary, workers, folder)
+        shards, frames = _prepare_shards(corpus, front_end, vocabulary, workers, folder)
         if not shards:
             raise InputError(f"{name}: none of its utterances can be used; see the reasons above")
-        acoustic = _run_steps(Trainer(shards, vocabulary, workers), front_end, folder)
-    return Model(acoustic, vocabulary, language_model)
+        learnt = _run_steps(Trainer(shards, frames, workers), front_end, vocabulary, folder)
+    return Model(learnt.acoustic, learnt.vocabulary, language_model, letter_to_sound)
 
 
 def _prepare_shards(
     corpus: Corpus, front_end: FrontEnd, vocabulary: Vocabulary, workers: Workers, folder: Path
-) -> list[Shard]:
+) -> tuple[list[Shard], int]:
+    """The shards that have usable speech, and how many frames that is."""
     log.info("Computing features for %d utterances", len(corpus.utterances))
-    jobs = ((group, folder / f"shard-{number}.npz") for number, group in enumerate(divide(corpus.utterances)))
-    shards = list(workers.map(lambda job: prepare(*job, front_end, vocabulary), jobs))
-    for shard in shards:
-        _warn(shard.problems)
-        corpus.problems.extend(shard.problems)
-    return [shard for shard in shards if shard.frames]
+    jobs = [(Shard(folder / f"shard-{number}"), voices) for number, voices in enumerate(divide(corpus.utterances))]
+    results = list(workers.map(functools.partial(prepare, front_end=front_end, vocabulary=vocabulary), jobs))
+    for _, problems in results:
+        _warn(problems)
+        corpus.problems.extend(problems)
+    shards = [shard for (shard, _), (frames, _) in zip(jobs, results, strict=True) if frames]
+    return shards, sum(frames for frames, _ in results)
 
 
-def _run_steps(trainer: Trainer, front_end: FrontEnd, folder: Path) -> AcousticModel:
-    steps = list(trainer.steps())
-    done, model = Checkpoint.latest(folder) or (0, trainer.flat_start(front_end))
+def _run_steps(trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, folder: Path) -> Learnt:
+    steps = list(trainer.steps(len(vocabulary.phone_names)))
+    done, learnt, unaligned = Checkpoint.latest(folder) or (0, trainer.flat_start(front_end, vocabulary), ())
+    trainer.unaligned = tuple(filter(None, unaligned))
     log.info("Training on %.1f minutes of speech%s", 60 * trainer.hours, f", resuming after step {done}" * (done > 0))
     for number, step in enumerate(steps[done:], done + 1):
-        model = step.run(model)
-        if number < len(steps):
-            Checkpoint(number, model).save(folder)
-        log.info(
-            "Step %2d of %d, %-11s log likelihood %.2f a frame; now %d states, %d Gaussians",
-            *(number, len(steps), step.name + ":", trainer.log_likelihood),
-            *(model.hmms.mixtures.states, len(model.hmms.mixtures.weights)),
-        )
+        trainer.news = ""
+        learnt = step.run(learnt)
+        Checkpoint(number, learnt, trainer.unaligned).save(folder)
+        log.info("Step %2d of %d, %s%s", number, len(steps), step.name, trainer.news and f": {trainer.news}")
     _warn(f"{name}: could not be aligned and was left out; check its text" for name in trainer.unaligned)
-    return model
+    return learnt
 
 
 def _sample_rate(utterances: Sequence[Utterance]) -> int:

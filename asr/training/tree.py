@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse
 
 from asr.acoustic.hmms import Hmms
-from asr.acoustic.statistics import HmmStatistics, moments
+from asr.acoustic.statistics import GaussianStatistics, moments
 from asr.acoustic.tying import LEAF, LEFT, PHONE, POSITION, POSITIONS, RIGHT, STATES_PER_PHONE, Tying
 from asr.acoustic.vocabulary import FILLERS, MOST_PHONES
-from asr.training.expectation import SoftAlignment
-from asr.training.updates import reestimate, single_gaussians
+from asr.training.expectation import AlignedShard
+from asr.training.updates import HmmStatistics, reestimate, single_gaussians
 
 LEAST_FRAMES = 100  # in each side of a split
 _KEY_SHAPE = (POSITIONS, MOST_PHONES, MOST_PHONES, MOST_PHONES, STATES_PER_PHONE)
@@ -28,14 +28,12 @@ class ContextStatistics:
     rows: np.ndarray  # [frames, self-loops, x, x²]
 
     @classmethod
-    def gather(cls, alignment: SoftAlignment) -> "ContextStatistics":
-        posteriors, frames = alignment.posteriors, alignment.frames
-        node, k = np.divmod(posteriors.graph_state, STATES_PER_PHONE)
-        keys, row = np.unique(
-            np.ravel_multi_index((*alignment.graph.context[node].T, k), _KEY_SHAPE), return_inverse=True
-        )
-        weights = scipy.sparse.csr_array((posteriors.weight, (row, posteriors.frame)), (len(keys), len(frames)), float)
-        counts = [np.bincount(row, values, len(keys)) for values in (posteriors.weight, posteriors.stays)]
+    def gather(cls, shard: AlignedShard) -> "ContextStatistics":
+        alignment, frames = shard.alignment, shard.frames
+        node, k = np.divmod(alignment.state, STATES_PER_PHONE)
+        keys, row = np.unique(np.ravel_multi_index((*alignment.context[node].T, k), _KEY_SHAPE), return_inverse=True)
+        weights = scipy.sparse.csr_array((alignment.weight, (row, alignment.frame)), (len(keys), len(frames)))
+        counts = [np.bincount(row, values, len(keys)) for values in (alignment.weight, alignment.stays)]
         return cls(keys, np.column_stack([*counts, weights @ frames]))
 
     def __add__(self, other: "ContextStatistics") -> "ContextStatistics":
@@ -62,7 +60,7 @@ def tie_states(statistics: ContextStatistics, phones: int, states: int) -> Hmms:
     tying = _Grower(contexts, k, rows, phones, floor=0.01 * variance + 1e-10).grow(states)
     hmms = single_gaussians(tying, mean, variance)
     sums = _sum_by(tying.states(contexts)[np.arange(len(k)), k], rows, hmms.mixtures.states)
-    return reestimate(hmms, HmmStatistics(counts=sums[:, 0], stays=sums[:, 1], sums=sums[:, 2:]))
+    return reestimate(hmms, HmmStatistics(GaussianStatistics(counts=sums[:, 0], sums=sums[:, 2:]), stays=sums[:, 1]))
 
 
 class _Grower:

@@ -2,19 +2,31 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.forward_backward import Posteriors
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.statistics import HmmStatistics, moments
+from asr.acoustic.statistics import GaussianStatistics, moments
 from asr.acoustic.tying import Tying
 from asr.arrays import offsets
 
 FRAMES_PER_GAUSSIAN = 20  # the least that a state must have for each of its Gaussians
 _OCCUPANCY_POWER = 0.25  # A state's share of the Gaussians grows this slowly with its frames.
-_SPLIT_DISTANCE = 0.2  # standard deviations
+_SPLIT_DISTANCE = 0.25  # standard deviations
 _F = np.float32
+
+
+class HmmStatistics(NamedTuple):
+    gaussians: GaussianStatistics
+    stays: np.ndarray  # (states): self-loops taken
+
+    @classmethod
+    def gather(cls, mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors, stays: np.ndarray) -> "HmmStatistics":
+        gaussians = GaussianStatistics.gather(mixtures, frames, posteriors)
+        return cls(gaussians, np.bincount(posteriors.tied_state, stays, mixtures.states))
 
 
 @dataclass(frozen=True)
@@ -29,13 +41,13 @@ class Smoothing:
 
 def reestimate(hmms: Hmms, statistics: HmmStatistics, smoothing: Smoothing = Smoothing()) -> Hmms:  # noqa: B008
     """The parameters that best explain the expected counts."""
-    old, counts, state = hmms.mixtures, statistics.counts, hmms.mixtures.state_of_gaussian
+    (counts, sums), old, state = statistics.gaussians, hmms.mixtures, hmms.mixtures.state_of_gaussian
     occupancy = np.bincount(state, counts)
-    means, variances = moments(counts, statistics.sums)
+    means, variances = moments(counts, sums)
     scatter = counts[:, None] * variances
     pooled = np.add.reduceat(scatter, old.first[:-1]) / np.maximum(occupancy, 1e-10)[:, None]
     variances = (scatter + smoothing.variance_prior * pooled[state]) / (counts + smoothing.variance_prior)[:, None]
-    floor = smoothing.variance_floor * moments(counts.sum(), statistics.sums.sum(axis=0))[1]
+    floor = smoothing.variance_floor * moments(counts.sum(), sums.sum(axis=0))[1]
     seen = (counts > smoothing.least_count)[:, None]
     weights = counts + 1e-3
     mixtures = Mixtures(

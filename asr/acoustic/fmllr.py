@@ -1,0 +1,136 @@
+"""Speaker adaptation by fMLLR: the affine map of the features under which the HMMs fit a voice best.
+
+A map has about 1,600 numbers, too many for a few seconds of speech. So it is a MAP estimate, under a Gaussian
+prior that is wide along the directions in which the training speakers differ (the basis) and narrow along all
+others. Short clips move along the basis alone, and minutes of speech give the full transform.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.forward_backward import Posteriors
+from asr.acoustic.mixtures import Mixtures, with_squares
+from asr.acoustic.statistics import expected_slopes, weighted_scatters
+from asr.arrays import require
+
+FRAMES_PER_OBSERVATION = 10.0  # Neighbouring frames are far from independent, so this many count as one.
+BASIS_SIZE = 200
+_UNINFORMED_VARIANCE = 0.02
+_ITERATIONS = 8
+_F = np.float32
+
+
+class FmllrStatistics(NamedTuple):
+    """With rows w of the transform [A b], the log likelihood is `count log|A| + sum(w @ linear - w @ quadratic @ w / 2)`."""
+
+    frames: float
+    linear: np.ndarray  # (dimensions, dimensions + 1)
+    quadratic: np.ndarray  # (dimensions, dimensions + 1, dimensions + 1)
+
+    @classmethod
+    def gather(
+        cls, mixtures: Mixtures, features: np.ndarray, posteriors: Posteriors, transform: np.ndarray | None = None
+    ) -> "FmllrStatistics":
+        """`transform` is the estimate so far, which helps in sharing each frame among its state's Gaussians."""
+        used, frame = np.unique(posteriors.frame, return_inverse=True)
+        features = features[used]
+        adapted = features if transform is None else apply_transform(transform, features)
+        slopes = expected_slopes(mixtures, with_squares(adapted), posteriors._replace(frame=frame.astype(np.int32)))
+        scaled_means, half_precisions = np.split(slopes, 2, axis=1)
+        extended = np.hstack([features, np.ones((len(features), 1), _F)])
+        quadratic = weighted_scatters(extended, -2 * half_precisions)
+        return cls(float(posteriors.weight.sum()), (scaled_means.T @ extended).astype(float), quadratic)
+
+    def gradient(self, transform: np.ndarray) -> np.ndarray:
+        gradient = self.linear - (self.quadratic @ transform[:, :, None])[:, :, 0]
+        gradient[:, :-1] += self.frames * np.linalg.inv(transform[:, :-1]).T
+        return gradient
+
+
+@dataclass(frozen=True)
+class TransformPrior:
+    """A transform is `identity + rows[:, None] * Z @ columns`. In terms of Z one frame's curvature is about 1."""
+
+    rows: np.ndarray  # float32 (dimensions)
+    columns: np.ndarray  # float32 (dimensions + 1, dimensions + 1), symmetric
+    basis: np.ndarray  # float32 (directions, dimensions * (dimensions + 1)), orthonormal
+    variances: np.ndarray  # float32 (directions + 1): of Z along each direction, and then along all others
+
+    def __post_init__(self) -> None:
+        size = len(self.rows)
+        require(self.columns.shape == (size + 1, size + 1), "the adaptation prior has the wrong shape")
+        require(self.basis.shape == (len(self.variances) - 1, size * (size + 1)), "the adaptation basis is cut off")
+        require(self.variances.min() > 0, "an adaptation variance is not positive")
+
+    @classmethod
+    def uninformed(cls, mixtures: Mixtures) -> "TransformPrior":
+        """A prior with no basis, scaled to the features that the mixtures describe."""
+        weights = mixtures.weights.astype(float) / mixtures.states
+        means = np.column_stack([mixtures.means, np.ones(len(weights))])
+        values, vectors = np.linalg.eigh(means.T * weights @ means + np.diag([*weights @ mixtures.variances, 0]))
+        rows, columns = (weights @ (1 / mixtures.variances)) ** -0.5, vectors / np.sqrt(values) @ vectors.T
+        basis = np.zeros((0, len(rows) * len(columns)), _F)
+        return cls(rows.astype(_F), columns.astype(_F), basis, np.array([_UNINFORMED_VARIANCE], _F))
+
+    def direction(self, statistics: FmllrStatistics) -> np.ndarray:
+        """Roughly the Z that some speech calls for: one Newton step from the identity."""
+        return self._to_z(statistics.gradient(identity(len(self.rows)))) / statistics.frames
+
+    def with_basis(self, scatter: np.ndarray, count: float) -> "TransformPrior":
+        """The prior of the principal components of `count` directions, given the sum of their outer products."""
+        variances, vectors = np.linalg.eigh(scatter / count)
+        size = int(min(BASIS_SIZE, count // 2, len(variances) - 1))
+        variances, basis = variances[::-1], vectors.T[::-1][:size]
+        variances = np.maximum(np.append(variances[:size], variances[size:].mean()), 1e-6)
+        return dataclasses.replace(self, basis=basis.astype(_F), variances=variances.astype(_F))
+
+    def estimate(self, statistics: FmllrStatistics, start: np.ndarray | None = None) -> np.ndarray:
+        """The most probable transform, by preconditioned conjugate gradients with Newton steps along each line."""
+        origin, stiffness = identity(len(self.rows)), FRAMES_PER_OBSERVATION / self.variances
+        transform = origin if start is None else start.astype(float)
+        z = np.linalg.solve(self.columns, ((transform - origin) / self.rows[:, None]).T).T.ravel()
+        pull, heading, previous = self._scale(z, stiffness), np.zeros_like(z), np.inf
+        for _ in range(_ITERATIONS):
+            gradient = self._to_z(statistics.gradient(transform)) - pull
+            conditioned = self._scale(gradient, 1 / (statistics.frames + stiffness))
+            if (steepness := gradient @ conditioned) < 1e-9:
+                break
+            heading, previous = conditioned + steepness / previous * heading, steepness
+            change, resistance = self.rows[:, None] * heading.reshape(origin.shape) @ self.columns, self._scale(heading, stiffness)
+            relative = np.linalg.solve(transform[:, :-1], change[:, :-1])
+            curvature = np.sum(change[:, None] @ statistics.quadratic @ change[:, :, None]) + heading @ resistance
+            curvature = max(curvature + statistics.frames * np.sum(relative * relative.T), curvature / 10)
+            # The limit on the step keeps the transform invertible.
+            step = min(gradient @ heading / curvature, 0.5 / max(np.linalg.norm(relative, 2), 1e-9))
+            transform, pull = transform + step * change, pull + step * resistance
+        return transform.astype(_F)
+
+    def _to_z(self, gradient: np.ndarray) -> np.ndarray:
+        return (self.rows[:, None] * gradient @ self.columns).ravel()
+
+    def _scale(self, z: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """Multiply by a matrix that is diagonal in the basis, and uniform outside it."""
+        along = self.basis @ z.astype(_F)
+        return factors[-1] * z + (along * (factors[:-1] - factors[-1])).astype(_F) @ self.basis
+
+
+def fit_transform(
+    prior: TransformPrior, mixtures: Mixtures, features: np.ndarray, posteriors: Posteriors, rounds: int = 2
+) -> np.ndarray:
+    """The transform for one voice."""
+    transform = None
+    for _ in range(rounds):
+        transform = prior.estimate(FmllrStatistics.gather(mixtures, features, posteriors, transform), transform)
+    assert transform is not None
+    return transform
+
+
+def identity(dimensions: int) -> np.ndarray:
+    return np.eye(dimensions, dimensions + 1)
+
+
+def apply_transform(transform: np.ndarray, features: np.ndarray) -> np.ndarray:
+    return features @ transform[:, :-1].T + transform[:, -1]

@@ -1,0 +1,1 @@
+def choose_words(l): pass

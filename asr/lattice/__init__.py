@@ -1,0 +1,1 @@
+"""Word lattices: the alternatives that a search kept, and what can be learnt from them."""

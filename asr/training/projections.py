@@ -1,0 +1,71 @@
+"""Learning the front end's projection: LDA picks the directions that tell states apart, and MLLT turns them so that
+diagonal covariances fit."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+
+from asr.acoustic.statistics import GaussianStatistics, expected_slopes, weighted_scatters
+from asr.features.front_end import splice
+from asr.training.expectation import AlignedShard, Learnt
+
+DIMENSIONS = 40
+_MLLT_STRIDE = 4  # Every fourth frame is plenty for one matrix.
+
+
+class LdaStatistics(NamedTuple):
+    counts: np.ndarray  # (states)
+    sums: np.ndarray  # (states, spliced dimensions)
+    scatter: np.ndarray  # (spliced dimensions, spliced dimensions)
+
+    @classmethod
+    def gather(cls, shard: AlignedShard) -> "LdaStatistics":
+        frame, state, weight = shard.alignment.speech_posteriors(shard.hmms)
+        spliced = np.concatenate([splice(rows) for rows in shard.speech.utterances()])
+        weights = scipy.sparse.csr_array((weight, (state, frame)), (shard.hmms.mixtures.states, len(spliced)))
+        scatter = spliced.T * weights.sum(axis=0) @ spliced
+        return cls(*(array.astype(float) for array in (weights.sum(axis=1), weights @ spliced, scatter)))
+
+    def projection(self) -> np.ndarray:
+        """The directions of greatest variance between states, scaled to unit variance within them."""
+        total, mean_scatter = self.counts.sum(), self.sums.T / np.maximum(self.counts, 1e-10) @ self.sums
+        mean = self.sums.sum(axis=0) / total
+        within, between = (self.scatter - mean_scatter) / total, mean_scatter / total - np.outer(mean, mean)
+        ridge = 1e-5 * np.trace(within) / len(within) * np.eye(len(within))
+        return scipy.linalg.eigh(between, within + ridge)[1][:, ::-1][:, :DIMENSIONS].astype(np.float32)
+
+
+class MlltStatistics(NamedTuple):
+    gaussians: GaussianStatistics
+    scatters: np.ndarray  # (dimensions, dimensions, dimensions): of the features, weighted by each precision
+
+    @classmethod
+    def gather(cls, shard: AlignedShard) -> "MlltStatistics":
+        mixtures, posteriors = shard.hmms.mixtures, shard.alignment.speech_posteriors(shard.hmms)
+        posteriors = posteriors.where(posteriors.frame % _MLLT_STRIDE == 0)
+        precisions = -2 * np.split(expected_slopes(mixtures, shard.frames, posteriors)[::_MLLT_STRIDE], 2, axis=1)[1]
+        scatters = weighted_scatters(shard.features[::_MLLT_STRIDE], precisions)
+        return cls(GaussianStatistics.gather(mixtures, shard.frames, posteriors), scatters)
+
+    def rotate(self, learnt: Learnt) -> Learnt:
+        """Turn the features and the means by the best matrix, found a row at a time (Gales, 1999)."""
+        front_end, hmms = learnt.acoustic.front_end, learnt.acoustic.hmms
+        means, precisions = hmms.mixtures.means.astype(float), 1 / hmms.mixtures.variances
+        counts, size = self.gaussians.counts, means.shape[1]
+        midpoints = self.gaussians.sums[:, :size] - counts[:, None] * means / 2
+        cross = np.array([(midpoints.T * precision) @ means for precision in precisions.T])
+        # As many imagined frames as dimensions, which fit the model as it is, keep a tiny corpus from upsetting it.
+        imagined = size * np.array([np.diag(precision / precisions.mean(axis=0)) for precision in precisions.mean(axis=0)])
+        inverses, matrix = np.linalg.inv(self.scatters - cross - cross.transpose(0, 2, 1) + imagined), np.eye(size)
+        for row in list(range(size)) * 20:
+            cofactors = np.linalg.inv(matrix)[:, row]
+            matrix[row] = inverses[row] @ cofactors
+            matrix[row] *= np.sqrt((counts.sum() + size) / (matrix[row] @ cofactors))
+        mixtures = dataclasses.replace(hmms.mixtures, means=(means @ matrix.T).astype(np.float32))
+        return learnt.with_acoustic(
+            front_end=dataclasses.replace(front_end, projection=(front_end.projection @ matrix.T).astype(np.float32)),
+            hmms=dataclasses.replace(hmms, mixtures=mixtures),
+        )

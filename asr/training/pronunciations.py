@@ -1,0 +1,36 @@
+"""How often each pronunciation is used, and how often a pause follows it."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.tying import POSITION, RIGHT, STATES_PER_PHONE, WORD_END
+from asr.acoustic.vocabulary import SILENCE, Vocabulary
+from asr.training.expectation import AlignedShard
+
+_PRIOR_USES = 2.0  # imagined uses of each word, shared as the lexicon says
+_PRIOR_ENDINGS = 5.0  # imagined uses of each pronunciation, with pauses as after the average word
+
+
+class PronunciationCounts(NamedTuple):
+    uses: np.ndarray  # (pronunciations)
+    pauses: np.ndarray
+
+    @classmethod
+    def gather(cls, shard: AlignedShard) -> "PronunciationCounts":
+        alignment, size = shard.alignment, len(shard.learnt.vocabulary.word)
+        node, k = np.divmod(alignment.state, STATES_PER_PHONE)
+        ends_word = (k == STATES_PER_PHONE - 1) & (alignment.context[node, POSITION] & WORD_END > 0)
+        leaving, pronunciation = (alignment.weight - alignment.stays) * ends_word, alignment.pronunciation[node]
+        pausing = leaving * (alignment.context[node, RIGHT] == SILENCE)
+        return cls(np.bincount(pronunciation, leaving, size), np.bincount(pronunciation, pausing, size))
+
+    def update(self, vocabulary: Vocabulary) -> Vocabulary:
+        """The vocabulary with these counts blended into its probabilities."""
+        counts, likeliest = self.uses + _PRIOR_USES * vocabulary.probability, np.zeros(len(vocabulary.words))
+        np.maximum.at(likeliest, vocabulary.word, counts)
+        usual = (self.pauses[SILENCE + 1 :].sum() + 1) / (self.uses[SILENCE + 1 :].sum() + 2)
+        pause = np.clip((self.pauses + _PRIOR_ENDINGS * usual) / (self.uses + _PRIOR_ENDINGS), 0.02, 0.9)
+        probability = counts / likeliest[vocabulary.word]
+        return dataclasses.replace(vocabulary, probability=probability.astype(np.float32), pause=pause.astype(np.float32))
