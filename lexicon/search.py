@@ -13,9 +13,9 @@ _BEAM = 10.0  # How far, in log probability, a path may fall behind the best.
 
 
 class _Paths(NamedTuple):
-    """The paths kept after each letter, best first. All arrays but `count` are (letters + 1) x width."""
+    """The paths kept after each letter, best first. All arrays but `kept` are (letters + 1) x width."""
 
-    count: np.ndarray  # int64 (letters + 1)
+    kept: np.ndarray  # int64 (letters + 1)
     log_prob: np.ndarray  # float64
     state: np.ndarray  # int64
     graphone: np.ndarray  # int64; the path's last
@@ -29,7 +29,7 @@ def best_paths(automaton: Automaton, choices: list[np.ndarray], width: int) -> t
     paths = _Paths(np.zeros(shape[0], np.int64), np.empty(shape), *np.empty((3, *shape), np.int64))
     graphones, log_probs = np.empty((width, len(choices)), np.int64), np.empty(width)
     _search(automaton, first_choice, np.concatenate(choices), paths, graphones, log_probs)
-    return graphones[: paths.count[-1]], log_probs[: paths.count[-1]]
+    return graphones[: paths.kept[-1]], log_probs[: paths.kept[-1]]
 
 
 @kernel
@@ -42,10 +42,10 @@ def _search(
     log_probs: np.ndarray,
 ) -> None:
     letters, width = len(first_choice) - 1, len(log_probs)
-    paths.count[0], paths.log_prob[0, 0], paths.state[0, 0] = 1, 0.0, automaton.start
+    paths.kept[0], paths.log_prob[0, 0], paths.state[0, 0] = 1, 0.0, automaton.start
     for row in range(1, letters + 1):
         floor = -math.inf
-        for parent in range(paths.count[row - 1]):
+        for parent in range(paths.kept[row - 1]):
             so_far = paths.log_prob[row - 1, parent]
             if so_far <= floor:
                 break
@@ -59,11 +59,11 @@ def _search(
                     paths.log_prob[row, place], paths.state[row, place] = so_far + log_prob, state
                     paths.graphone[row, place], paths.parent[row, place] = graphone, parent
                     floor = paths.log_prob[row, 0] - _BEAM
-                    if paths.count[row] == width:
+                    if paths.kept[row] == width:
                         floor = max(floor, paths.log_prob[row, width - 1])
-        while paths.count[row] and paths.log_prob[row, paths.count[row] - 1] < floor:
-            paths.count[row] -= 1
-    for path in range(paths.count[letters]):
+        while paths.kept[row] and paths.log_prob[row, paths.kept[row] - 1] < floor:
+            paths.kept[row] -= 1
+    for path in range(paths.kept[letters]):
         log_probs[path], place = paths.log_prob[letters, path], path
         for row in range(letters, 0, -1):
             graphones[path, row - 1], place = paths.graphone[row, place], paths.parent[row, place]
@@ -72,8 +72,8 @@ def _search(
 @kernel
 def _make_room(paths: _Paths, row: int, log_prob: float) -> int:
     """Move worse paths down, dropping the last of a full row, and return the place that is then free."""
-    place = min(paths.count[row], paths.log_prob.shape[1] - 1)
-    paths.count[row] = place + 1
+    place = min(paths.kept[row], paths.log_prob.shape[1] - 1)
+    paths.kept[row] = place + 1
     while place and paths.log_prob[row, place - 1] < log_prob:
         paths.log_prob[row, place] = paths.log_prob[row, place - 1]
         paths.state[row, place] = paths.state[row, place - 1]
