@@ -86,6 +86,7 @@ def _load(
 
     if lexicon_path and model_path:
         raise click.UsageError("Give --lexicon or --model, not both.")
+    letter_to_sound: Callable[[], LetterToSound | None]
     if lexicon_path:
         entries = read_lexicon(lexicon_path)
         # Training takes seconds, so it waits until a word proves unknown.
