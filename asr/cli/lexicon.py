@@ -79,6 +79,12 @@ def _train(entries: "Lexicon", path: str | Path) -> "LetterToSound":
         raise InputError(f"{path}: {error}") from None
 
 
+def _saved_guesser(path: str, n: int) -> _Guesser:
+    from lexicon import LetterToSound
+
+    return functools.partial(LetterToSound.load(path).pronounce, n=n)
+
+
 def _load(
     lexicon_path: str | None, model_path: str | None, g2p_path: str | None, guess: int | None
 ) -> tuple["Lexicon", _Guesser | None]:
@@ -97,9 +103,7 @@ def _load(
         model = Model.load(model_path)
         entries, letter_to_sound = model.lexicon, functools.cache(lambda: model.letter_to_sound)
     if g2p_path:
-        from lexicon import LetterToSound
-
-        return entries, functools.partial(LetterToSound.load(g2p_path).pronounce, n=guess or 1)
+        return entries, _saved_guesser(g2p_path, guess or 1)
     if not guess:
         return entries, None
 
