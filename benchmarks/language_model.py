@@ -1,9 +1,10 @@
-"""Compare our Kneser-Ney trigram with KenLM's: python benchmarks/language_model.py DATA
+"""Compare our trigram with KenLM's, then prune and adapt it: python benchmarks/language_model.py DATA
 
 DATA/lm holds text-5m.txt.xz, dev-clean.txt and bench.arpa.gz. Exits 1 if the perplexities differ by over 0.5%.
 """
 
 import argparse
+import itertools
 import lzma
 import os
 import shutil
@@ -35,7 +36,8 @@ def measure(label: str, *command: str | Path, peer_seconds: float | None = None)
 def compare_times(text: Path, bench_arpa: Path, scratch: Path) -> None:
     python, peer = (sys.executable, "-c"), None
     (scratch / "warm.txt").write_text("a b c\n")
-    subprocess.run([*python, TRAIN, scratch / "warm.txt"], check=True)  # Compiling is not part of any figure.
+    warm_up = TRAIN + "lm.write_arpa(model, sys.argv[2]); lm.load(sys.argv[2])"  # Compiling is not part of any figure.
+    subprocess.run([*python, warm_up, scratch / "warm.txt", scratch / "warm.arpa"], check=True)
     if lmplz := shutil.which("lmplz"):
         files = ("--text", text, "--arpa", scratch / "kenlm.arpa")
         peer = measure("KenLM, text to ARPA", lmplz, "-o", "3", "-S", "1G", "-T", scratch, *files)
@@ -74,6 +76,25 @@ def compare_models(text: Path, dev: list[list[str]], scratch: Path) -> bool:
     return abs(result.perplexity / KENLM_PERPLEXITY - 1) <= 0.005
 
 
+def prune_and_adapt(model_path: Path, text: Path, dev: list[list[str]]) -> None:
+    import lm
+
+    model, sample = lm.load(model_path), list(itertools.islice(lm.read_sentences(text), 1000))
+    lm.adapt(lm.prune(lm.train(sample), threshold=1e-4), sample).with_words([model.words[-1]]).evaluate(dev)  # Compile.
+    for ngrams in (1_000_000, 500_000):
+        started = time.process_time()
+        pruned = lm.prune(model, ngrams=ngrams)
+        seconds = time.process_time() - started
+        print(f"Pruned to {ngrams:,} n-grams in {seconds:.1f} CPU s, perplexity {pruned.evaluate(dev).perplexity:.2f}")
+    for label, change in [
+        ("Adapted to 1,000 sentences", lambda: lm.adapt(model, sample)),
+        ("Added 20 words", lambda: model.with_words([f"name{number}" for number in range(20)])),
+    ]:
+        started = time.process_time()
+        arcs = len(change().automaton.word)
+        print(f"{label}: {arcs:,} n-grams ready to search in {time.process_time() - started:.2f} CPU s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -85,6 +106,7 @@ def main() -> None:
         compare_times(text, folder / "bench.arpa.gz", scratch)
         if not compare_models(text, dev, scratch):
             sys.exit("The perplexity is more than 0.5% from KenLM's.")
+        prune_and_adapt(scratch / "ours.binary", text, dev)
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def format_rows(words: Fields, ngrams: np.ndarray, log_prob: np.ndarray, backoff
 
 @kernel
 def _format_rows(words: Fields, ngrams: np.ndarray, log_prob: np.ndarray, backoff: np.ndarray, out: np.ndarray) -> int:
-    size = np.int64(0)
+    size = 0
     for row in range(len(ngrams)):
         size = _put_number(log_prob[row], out, size)
         for column in range(ngrams.shape[1]):
@@ -139,7 +139,7 @@ def _format_rows(words: Fields, ngrams: np.ndarray, log_prob: np.ndarray, backof
         if len(backoff):
             size = _put_number(backoff[row], out, _put(_TAB, out, size))
         size = _put(_NEWLINE, out, size)
-    return int(size)
+    return size
 
 
 @kernel

@@ -132,8 +132,11 @@ class NgramModel:
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        folded = {fold(word): index for index, word in reversed(list(enumerate(self.words)))}
-        return folded | {word: index for index, word in enumerate(self.words)}
+        ids = dict(zip(self.words, itertools.count()))
+        for index, word in enumerate(self.words):
+            if (folded := fold(word)) != word:
+                ids.setdefault(folded, index)
+        return ids
 
     def _encode(self, words: Iterable[str]) -> np.ndarray:
         unknown = self._ids.get(UNKNOWN, MISSING)
