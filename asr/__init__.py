@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lm.errors import InputError
 
 if TYPE_CHECKING:
+    from asr.adaptation import adapt
     from asr.model import Model
     from asr.recognizer import Recognizer
     from asr.results import Transcript, Word
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from asr.training.train import train
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "train"]
+__all__ = ["InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "adapt", "train"]
 
 _MODULES = {
     "Model": "model",
@@ -21,6 +22,7 @@ _MODULES = {
     "SearchSettings": "search.beam",
     "Transcript": "results",
     "Word": "results",
+    "adapt": "adaptation",
     "train": "training.train",
 }
 

@@ -1,1 +1,42 @@
-def choose_words(l): pass
+"""The final words of a lattice, each with the probability that it is right.
+
+A word's share of its slot is too sure of itself, since the search has already dropped most rivals and knows nothing
+of words outside its vocabulary. Logistic regression on that share and a few other signs corrects it.
+`benchmarks/confidence.py` fits the weights and measures them on other speakers.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from asr.lattice.consensus import Choice
+from asr.results import Word
+
+WEIGHTS = np.array([0.0, -0.5, -0.15, -0.9, 0.08])  # bias, doubt, the neighbours' doubt, entropy, log prior
+
+
+def choose_words(network: Sequence[Sequence[Choice]]) -> list[Word]:
+    """The likeliest word of each slot of a confusion network."""
+    chosen = [slot[0] for slot in network if slot[0].word]
+    confidences = 1 / (1 + np.exp(-signs(network) @ WEIGHTS))
+    # Words from different paths may overlap a little.
+    times = np.array([(choice.start, choice.end) for choice in chosen]).reshape(-1, 2)
+    for i in np.flatnonzero(times[:-1, 1] > times[1:, 0]):
+        times[i, 1] = times[i + 1, 0] = (times[i, 1] + times[i + 1, 0]) / 2
+    times = np.sort(times, axis=None).reshape(-1, 2).round(3).tolist()
+    return [
+        Word(str(choice.word), start, end, confidence)
+        for choice, (start, end), confidence in zip(chosen, times, confidences.round(3).tolist(), strict=True)
+    ]
+
+
+def signs(network: Sequence[Sequence[Choice]]) -> np.ndarray:
+    """(words, len(WEIGHTS)): what is known about each chosen word that bears on whether it is right."""
+    slots = [slot for slot in network if slot[0].word]
+    if not slots:
+        return np.zeros((0, len(WEIGHTS)))
+    doubt = np.log([1.002 - slot[0].probability for slot in slots])
+    neighbours = np.convolve(np.pad(doubt, 1, mode="edge"), [0.5, 0, 0.5], "valid")
+    entropy = [-sum(choice.probability * math.log(choice.probability) for choice in slot) for slot in slots]
+    return np.column_stack([np.ones(len(slots)), doubt, neighbours, entropy, [max(slot[0].lm, -15) for slot in slots]])

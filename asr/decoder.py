@@ -11,12 +11,10 @@ from asr.acoustic.forward_backward import Alignment, forward_backward
 from asr.acoustic.graphs import combine, expand
 from asr.acoustic.mixtures import with_squares
 from asr.arrays import offsets
-from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.lattice.graph import ARC, Lattice
-from asr.lattice.rescoring import compose
+from asr.lattice.building import lattice_of, word_graph
+from asr.lattice.graph import Lattice
 from asr.model import Model
 from asr.search.beam import BeamSearch, SearchSettings
-from asr.search.links import WordArcs
 from asr.search.network import Network
 
 _SUPERVISION_BEAM = 3.0
@@ -36,7 +34,7 @@ class Decoder:
         lattices = []
         for features in voice:
             self._last_pass.decode(features)
-            lattices.append(self._lattice(self._last_pass.arcs(self.settings.lattice_beam)))
+            lattices.append(lattice_of(self._last_pass, self.model.vocabulary))
         return lattices
 
     @property
@@ -54,21 +52,14 @@ class Decoder:
         graphs, bounds = [], offsets([len(features) for features in voice])
         for features in voice:
             self._first_pass.decode(features)
-            graphs.append(self._first_pass.arcs(_SUPERVISION_BEAM).word_graph(self.network))
-        graph = expand(combine(graphs, bounds[:-1]), self.model.vocabulary)
+            graphs.append(word_graph(lattice_of(self._first_pass, self.model.vocabulary), _SUPERVISION_BEAM))
+        graph = expand(combine(graphs), self.model.vocabulary)
         frames, scale = with_squares(np.concatenate(voice)), 1 / self.settings.lm_weight
-        return forward_backward(graph, self.model.acoustic.hmms, frames, bounds, scale=scale, beams=(8.0, 30.0))[0]
-
-    def _lattice(self, found: WordArcs) -> Lattice:
-        arcs = np.empty(len(found.leaf), ARC)
-        arcs["source"], arcs["target"], arcs["acoustic"], arcs["lm"] = found.source, found.target, found.acoustic, found.lm
-        arcs["word"] = self.model.vocabulary.word[self.network.pronunciation[found.leaf]]
-        lattice = Lattice(self.model.vocabulary.words, found.frame / FRAMES_PER_SECOND, arcs)
-        return compose(lattice, self.model.lm.automaton, self.network.word[found.leaf], self.settings.lattice_beam)
+        return forward_backward(graph, self.model.acoustic.hmms, frames, bounds, scale=scale, beams=(10.0, 30.0))[0]
 
     @functools.cached_property
     def _first_pass(self) -> BeamSearch:
-        settings = dataclasses.replace(self.settings, beam=self.settings.first_beam)
+        settings = dataclasses.replace(self.settings, beam=self.settings.first_beam, lattice_beam=_SUPERVISION_BEAM)
         return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings)
 
     @functools.cached_property

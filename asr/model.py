@@ -56,8 +56,11 @@ class Model:
         guesser = folder.absolute() / _LETTER_TO_SOUND if _describe(folder).get("letter_to_sound") else None
         return cls(acoustic, vocabulary, NgramModel.load(folder / _LM), guesser)
 
-    def save(self, folder: PathLike, *, lm_bits: int | None = None) -> None:
-        """Write the model, replacing one that is there and leaving other files alone. `lm_bits` quantises the LM."""
+    def save(self, folder: PathLike, *, compact: bool = False) -> None:
+        """Write the model, replacing one that is there and leaving other files alone.
+
+        `compact` rounds the Gaussians to 16 bits and the language model to 8, which halves the size.
+        """
         folder = Path(folder)
         check_destination(folder)
         # No file is replaced until all have been written.
@@ -66,10 +69,15 @@ class Model:
             path = {name: stack.enter_context(replacing(folder / name)) for name in parts}
             if (letter_to_sound := self.letter_to_sound) is not None:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
-            write_record(self.acoustic, path[_ACOUSTIC])
+            write_record(self.acoustic, path[_ACOUSTIC], half=compact)
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
-            self.lm.save(path[_LM], bits=lm_bits)
-            description = {"format": FORMAT, "version": VERSION, "letter_to_sound": bool(self.guesser), **self.summary()}
+            self.lm.save(path[_LM], bits=8 if compact else None)
+            description = {
+                "format": FORMAT,
+                "version": VERSION,
+                "letter_to_sound": bool(self.guesser),
+                **self.summary(),
+            }
             path[_DESCRIPTION].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
 
     def summary(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
 from asr.decoder import Decoder
 from asr.features.recordings import Recording, read_recording, runs_of_pieces
+from asr.lattice.consensus import confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
 from asr.model import Model
@@ -102,10 +103,20 @@ class Recognizer:
             for piece, lattice in zip(run, decoder.lattices([piece.features for piece in run]), strict=True):
                 rescored = lattice if self._rescoring_lm is None else rescore(lattice, self._rescoring_lm)
                 parts[piece.recording].append(rescored.between(piece.start, piece.end))
-        return [Transcript(tuple(word for part in own for word in choose_words(part)), Lattice.chain(own)) for own in parts]
+        networks = (
+            [slot for part in own for slot in confusion_network(part, self.settings.lattice_beam)] for own in parts
+        )
+        return [
+            Transcript(tuple(choose_words(network)), Lattice.chain(own), network)
+            for own, network in zip(parts, networks, strict=True)
+        ]
 
     def _use(self, model: Model) -> None:
-        self._ready = model, build_network(model.vocabulary, model.lm.words, self.settings.word_penalty), threading.local()
+        self._ready = (
+            model,
+            build_network(model.vocabulary, model.lm.words, self.settings.word_penalty),
+            threading.local(),
+        )
 
     def _decoder(self) -> Decoder:
         model, network, per_thread = self._ready

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from asr.lattice.consensus import Choice
 from asr.lattice.graph import Lattice
 from asr.lattice.paths import Alternative, n_best
 
@@ -18,10 +19,11 @@ class Word:
 
 @dataclass(frozen=True)
 class Transcript:
-    """The words with the fewest expected errors, and the lattice that they were chosen from."""
+    """The words with the fewest expected errors, and the lattice and confusion network that they were chosen from."""
 
     words: tuple[Word, ...]
     lattice: Lattice = field(repr=False, compare=False)
+    confusion_network: list[list[Choice]] = field(repr=False, compare=False)
 
     @property
     def text(self) -> str:

@@ -19,10 +19,17 @@ Record = TypeVar("Record")
 _STORED_TYPES = (np.bool_, np.uint8, np.int32, np.float32)
 
 
-def write_record(record: object, path: Path, *, compress: bool = False) -> None:
-    """Write a dataclass or named tuple whose fields are arrays, numbers, tuples of words, None or such records."""
+def write_record(record: object, path: Path, *, compress: bool = False, half: bool = False) -> None:
+    """Write a dataclass or named tuple whose fields are arrays, numbers, tuples of words, None or such records.
+
+    `half` rounds large matrices to 16-bit floats.
+    """
+    arrays = dict(_flatten(record, ""))
+    for name, array in arrays.items():
+        if half and array.dtype == np.float32 and array.ndim == 2 and array.size > 10_000:
+            arrays[name] = array.astype(np.float16)
     with path.open("wb") as stream:
-        (np.savez_compressed if compress else np.savez)(stream, allow_pickle=False, **dict(_flatten(record, "")))
+        (np.savez_compressed if compress else np.savez)(stream, allow_pickle=False, **arrays)
 
 
 def read_record(kind: type[Record], path: Path) -> Record:
@@ -55,7 +62,8 @@ def _build(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
         fields = typing.get_type_hints(kind).items()
         return kind(**{field: _build(hint, f"{name}.{field}".lstrip("."), arrays) for field, hint in fields})
     array = arrays[name]
-    require(array.dtype in _STORED_TYPES and np.isfinite(array).all(), f"{name} holds the wrong kind of numbers")
+    array = array.astype(np.float32) if array.dtype == np.float16 else array
+    require(array.dtype in _STORED_TYPES and not np.isnan(array).any(), f"{name} holds the wrong kind of numbers")
     if typing.get_origin(kind) is tuple:
         return tuple(array.tobytes().decode().split("\n"))
     return np.ascontiguousarray(array) if kind is np.ndarray else kind(array.item())

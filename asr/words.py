@@ -38,14 +38,20 @@ def guess(spellings: Iterable[str], letter_to_sound: LetterToSound | None, phone
 def missing_words(lm_words: Iterable[str], known: Collection[str]) -> list[str]:
     """The words of a language model that have no pronunciation."""
     markers = (START, END, *FILLERS)
-    return [folded for word in lm_words if word not in known and (folded := fold(word)) not in known and folded not in markers]
+    return [
+        folded
+        for word in lm_words
+        if word not in known and (folded := fold(word)) not in known and folded not in markers
+    ]
 
 
 def report_guesses(missing: Sequence[str], guessed: Collection[str], owner: str) -> None:
     for found, fate in (True, "were guessed"), (False, "cannot be guessed"):
         if listed := [word for word in missing if (word in guessed) == found]:
             examples = ", ".join(listed[:8]) + ", ..." * (len(listed) > 8)
-            log.warning("Pronunciations of %d words of %s are not in the lexicon and %s: %s", len(listed), owner, fate, examples)
+            log.warning(
+                "Pronunciations of %d words of %s are not in the lexicon and %s: %s", len(listed), owner, fate, examples
+            )
 
 
 def split_word_list(given: WordList) -> tuple[list[str], Lexicon]:
@@ -70,7 +76,9 @@ def read_word_list(path: PathLike, phones: Collection[str]) -> dict[str, list[Pr
             first, *rest = line.partition("#")[0].replace(",", " ").replace(";", " ").replace('"', " ").split() or [""]
             # Most, not all, so that a slip in one phone is refused and does not become a row of new words.
             if len(rest) > 1 and 2 * sum(part.lower().rstrip("012") in known for part in rest) > len(rest):
-                entries.setdefault(first.partition("(")[0], []).append(Pronunciation(tuple(rest), origin=f"{path}:{number}"))
+                entries.setdefault(first.partition("(")[0], []).append(
+                    Pronunciation(tuple(rest), origin=f"{path}:{number}")
+                )
             else:
                 entries |= {word: entries.get(word, []) for word in words(" ".join([first, *rest]))}
     if not entries:

@@ -7,26 +7,17 @@ from typing import Any
 
 import click
 
+from asr.cli import Commands, options
 from lm.errors import InputError
-
-
-class _Commands(click.Group):
-    def invoke(self, context: click.Context) -> Any:
-        try:
-            return super().invoke(context)
-        except InputError as error:
-            raise click.ClickException(str(error)) from None
-
 
 _PATH = click.Path(path_type=Path)
 _output = click.option("--output", "-o", type=_PATH, required=True, help="Folder for manifests and downloaded audio.")
 _source = click.option("--source", type=_PATH, help="A local copy, as a folder or an archive, in place of a download.")
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
     """Turn public corpora into manifests, and books into text for a language model."""
-    logging.basicConfig(format="%(message)s", level=logging.INFO)
 
 
 @main.command()
@@ -91,8 +82,21 @@ def books(folder: Path, listing: Path | None, output: Path) -> None:
         raise InputError(f"{output}: is the list of books; choose another output")
     paths = find_books(folder, listing)
     words = write_sentences(paths, output)
-    logging.getLogger(__name__).info("%s words from %d books", f"{words:,}", len(paths))
+    logging.getLogger("corpora_scripts").info("%s words from %d books", f"{words:,}", len(paths))
     click.echo(output)
+
+
+@main.command("english-model")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
+@click.option("--books", type=_PATH, required=True, help="The text that the `books` command wrote.")
+@click.option("--cmudict", "dictionary", type=_PATH, required=True, help="CMU's cmudict.dict.")
+@click.option("--output", "-o", type=_PATH, required=True, help="The model's folder.")
+@options.jobs
+def english_model(**arguments: Any) -> None:
+    """Build the bundled English model from LibriSpeech's manifests, books and CMUdict."""
+    from corpora_scripts.english_model import build_english_model
+
+    build_english_model(**arguments)
 
 
 def _print(manifests: Mapping[str, Path]) -> None:

@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 ORDER = 4
 LEAST_NGRAM_COUNTS = (1, 1, 2, 2)
-NGRAMS = 6_700_000  # as many as fit in 26 MB with 8-bit weights
+NGRAMS = 6_200_000  # as many as fit in 24 MB with 8-bit weights
 BOOK_CHARACTERS = 330_000  # the text does not mark where a book ends, so a run of the average length stands for one
 LEAST_BOOKS = 4  # for a word with no known pronunciation; those in fewer are mostly misprints and invented names
 

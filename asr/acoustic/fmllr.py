@@ -10,16 +10,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from asr.acoustic.forward_backward import Posteriors
 from asr.acoustic.mixtures import Mixtures, with_squares
 from asr.acoustic.statistics import expected_slopes, weighted_scatters
 from asr.arrays import require
 
-FRAMES_PER_OBSERVATION = 10.0  # Neighbouring frames are far from independent, so this many count as one.
+FRAMES_PER_OBSERVATION = 2.0  # Neighbouring frames are far from independent, so this many count as one.
 BASIS_SIZE = 200
 _UNINFORMED_VARIANCE = 0.02
 _ITERATIONS = 8
+_PLENTY = 1200  # posteriors: all but the last round thin them out to about this many
 _F = np.float32
 
 
@@ -81,10 +83,15 @@ class TransformPrior:
 
     def with_basis(self, scatter: np.ndarray, count: float) -> "TransformPrior":
         """The prior of the principal components of `count` directions, given the sum of their outer products."""
-        variances, vectors = np.linalg.eigh(scatter / count)
-        size = int(min(BASIS_SIZE, count // 2, len(variances) - 1))
-        variances, basis = variances[::-1], vectors.T[::-1][:size]
-        variances = np.maximum(np.append(variances[:size], variances[size:].mean()), 1e-6)
+        size, total = int(min(BASIS_SIZE, count // 2)), len(scatter)
+        if size == 0:
+            return self
+        variances, vectors = scipy.linalg.eigh(scatter / _F(count), subset_by_index=(total - size, total - 1))
+        rest, basis = (
+            (np.trace(scatter) / count - variances.sum()) / (total - size),
+            np.ascontiguousarray(vectors.T[::-1]),
+        )
+        variances = np.maximum(np.append(variances[::-1], rest), 1e-6)
         return dataclasses.replace(self, basis=basis.astype(_F), variances=variances.astype(_F))
 
     def estimate(self, statistics: FmllrStatistics, start: np.ndarray | None = None) -> np.ndarray:
@@ -99,12 +106,15 @@ class TransformPrior:
             if (steepness := gradient @ conditioned) < 1e-9:
                 break
             heading, previous = conditioned + steepness / previous * heading, steepness
-            change, resistance = self.rows[:, None] * heading.reshape(origin.shape) @ self.columns, self._scale(heading, stiffness)
+            change, resistance = (
+                self.rows[:, None] * heading.reshape(origin.shape) @ self.columns,
+                self._scale(heading, stiffness),
+            )
             relative = np.linalg.solve(transform[:, :-1], change[:, :-1])
             curvature = np.sum(change[:, None] @ statistics.quadratic @ change[:, :, None]) + heading @ resistance
             curvature = max(curvature + statistics.frames * np.sum(relative * relative.T), curvature / 10)
             # The limit on the step keeps the transform invertible.
-            step = min(gradient @ heading / curvature, 0.5 / max(np.linalg.norm(relative, 2), 1e-9))
+            step = min(gradient @ heading / curvature, 0.9 / max(np.linalg.norm(relative.T @ relative) ** 0.5, 1e-9))
             transform, pull = transform + step * change, pull + step * resistance
         return transform.astype(_F)
 
@@ -122,8 +132,10 @@ def fit_transform(
 ) -> np.ndarray:
     """The transform for one voice."""
     transform = None
-    for _ in range(rounds):
-        transform = prior.estimate(FmllrStatistics.gather(mixtures, features, posteriors, transform), transform)
+    for stride in [1 + min(3, len(posteriors.frame) // _PLENTY)] * (rounds - 1) + [1]:
+        part = posteriors.where(posteriors.frame % stride == 0)
+        statistics = FmllrStatistics.gather(mixtures, features, part._replace(weight=part.weight * stride), transform)
+        transform = prior.estimate(statistics, transform)
     assert transform is not None
     return transform
 
@@ -133,4 +145,6 @@ def identity(dimensions: int) -> np.ndarray:
 
 
 def apply_transform(transform: np.ndarray, features: np.ndarray) -> np.ndarray:
-    return features @ transform[:, :-1].T + transform[:, -1]
+    adapted = features @ transform[:, :-1].T
+    adapted += transform[:, -1]
+    return adapted

@@ -156,19 +156,14 @@ def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
 
 @kernel
 def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, cell: np.record) -> int:
-    """Spread one cell's alpha over the transitions that are open at the next frame."""
-    state, tied, t = np.int64(cell.state), scoring.tied[cell.state], cell.frame + 1
+    """Spread one cell's alpha over its transitions."""
+    state, tied = np.int64(cell.state), scoring.tied[cell.state]
     node, k = divmod(state, STATES_PER_PHONE)
-    leaving = cell.alpha * scoring.leave[tied]
-    if t < graph.window[node, 1]:
-        reached = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied])
-        if k < _LAST:
-            reached = _pour(trellis, reached, state + 1, leaving)
-    if k == _LAST:
-        for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
-            target = graph.target[edge]
-            if graph.window[target, 0] <= t < graph.window[target, 1]:
-                reached = _pour(trellis, reached, STATES_PER_PHONE * target, leaving * graph.weight[edge])
+    reached, leaving = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied]), cell.alpha * scoring.leave[tied]
+    if k < _LAST:
+        return _pour(trellis, reached, state + 1, leaving)
+    for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], leaving * graph.weight[edge])
     return reached
 
 

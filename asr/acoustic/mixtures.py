@@ -14,6 +14,7 @@ from lm.jit import kernel
 
 _GAUSSIANS_PER_PRODUCT = 512  # Keeps the product in the cache until it has been summed.
 _F = np.float32
+_BITS_OF_ONE, _BITS_PER_NAT = np.int32(127 << 23), _F(2**23 / np.log(2))
 
 
 class LinearMixtures(NamedTuple):
@@ -57,7 +58,7 @@ class Mixtures:
         return LinearMixtures(self.first.astype(np.int32), slopes.astype(_F), constants.astype(_F))
 
     def log_likelihoods(self, features: np.ndarray) -> np.ndarray:
-        """Every frame against every state, (frames, states). Fastest on blocks of a few hundred frames."""
+        """Every frame against every state, (frames, states), to within 0.06. Fastest on a few hundred frames."""
         first, slopes, constants = self.linear
         columns = np.ascontiguousarray(with_squares(features).T)
         scores, totals = np.empty((self.states, len(features)), _F), np.empty(len(features), _F)
@@ -75,7 +76,10 @@ class Mixtures:
 
 def with_squares(features: np.ndarray) -> np.ndarray:
     """[x, x²] for each frame."""
-    return np.hstack([features, np.square(features)], dtype=_F)
+    frames = np.empty((len(features), 2, features.shape[1]), _F)
+    frames[:, 0] = features
+    np.square(features, out=frames[:, 1])
+    return frames.reshape(len(features), 2 * features.shape[1])
 
 
 @kernel
@@ -114,9 +118,9 @@ def _sum_mixtures(
         for g in range(first[state], first[state + 1]):
             row, constant = products[g - first[0]], constants[g]
             for t in range(len(best)):
-                total[t] += _exp_of_negative(row[t] + constant - best[t])
+                total[t] += _rough_exp(row[t] + constant - best[t])
         for t in range(len(best)):
-            best[t] += _log_of_small_sum(total[t])
+            best[t] += _rough_log(total[t])
 
 
 @kernel
@@ -136,9 +140,12 @@ def _exp_of_negative(x: np.float32) -> np.float32:
 
 
 @kernel
-def _log_of_small_sum(x: np.float32) -> np.float32:
-    """log(x) for x from 1 to a few hundred, by the atanh series of its eighth root."""
-    root = np.sqrt(np.sqrt(np.sqrt(x)))
-    z = (root - _F(1)) / (root + _F(1))
-    square = z * z
-    return z * (_F(16) + square * (_F(16 / 3) + square * (_F(16 / 5) + square * _F(16 / 7))))
+def _rough_exp(x: np.float32) -> np.float32:
+    """exp(x) to within 6%, by writing x / ln 2 into the exponent bits of a float (Schraudolph, 1999)."""
+    return np.int32(np.int32(larger(x, _F(-80)) * _BITS_PER_NAT) + _BITS_OF_ONE).view(np.float32)
+
+
+@kernel
+def _rough_log(x: np.float32) -> np.float32:
+    """The inverse of `_rough_exp`, so their errors cancel where one Gaussian dominates."""
+    return _F(np.int32(_F(x).view(np.int32) - _BITS_OF_ONE)) * (_F(1) / _BITS_PER_NAT)

@@ -76,7 +76,9 @@ class Vocabulary:
         rows, places, word_of = [], [], []
         for row, (word, phones) in enumerate(extra.entries()):
             low, high = (
-                search(range(len(self.word)), phones, key=lambda p: spelt[self.first_phone[p] : self.first_phone[p + 1]])
+                search(
+                    range(len(self.word)), phones, key=lambda p: spelt[self.first_phone[p] : self.first_phone[p + 1]]
+                )
                 for search in (bisect.bisect_left, bisect.bisect_right)
             )
             if (owner := self.index.get(word, number.get(word))) not in self.word[low:high]:
@@ -107,7 +109,9 @@ class Vocabulary:
     def entries(self) -> Iterator[tuple[str, bytes]]:
         """Each pronunciation's word and phone numbers."""
         spelt, bounds = self.phones.tobytes(), itertools.pairwise(self.first_phone.tolist())
-        return ((self.words[word], spelt[first:end]) for word, (first, end) in zip(self.word.tolist(), bounds, strict=True))
+        return (
+            (self.words[word], spelt[first:end]) for word, (first, end) in zip(self.word.tolist(), bounds, strict=True)
+        )
 
     def to_lexicon(self) -> Lexicon:
         entries: dict[str, list[Pronunciation]] = {}

@@ -3,12 +3,15 @@
 import dataclasses
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from asr.cli import options
 from lm.errors import InputError
+
+if TYPE_CHECKING:
+    from asr.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +23,17 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @options.model
 @click.option("--lm", metavar="ARPA", help="Use this language model in place of the model's.")
 @click.option("--lexicon", metavar="FILE", help="Use this pronouncing dictionary in place of the model's.")
-@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--text", metavar="FILE", help="Mix text from your own domain into the language model.")
+@click.option("--add-words", metavar="FILE", help="New words, one a line, with or without their phones.")
+@click.option("--rescore", metavar="ARPA", help="Rescore the lattices with a larger language model.")
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json", "slf"]), default="text", show_default=True
+)
+@click.option("--nbest", type=click.IntRange(1, 10_000), metavar="N", help="Give the N likeliest transcripts too.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the results to a file.")
 @click.option("--channel", type=click.IntRange(min=1), help="Use one channel, counting from 1.  [default: a mix]")
 @options.jobs
+@click.option("--adapt/--no-adapt", default=True, help="Adapt to each speaker, or make just one pass.")
 @click.option("--beam", type=_POSITIVE, help="Wider is slower and makes fewer search errors.")
 @click.option("--lm-weight", type=_POSITIVE, help="How much the language model counts against the sound.")
 def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **given: Any) -> None:
@@ -31,9 +41,7 @@ def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **g
     from tqdm import tqdm
 
     from asr.corpus import read_inputs
-    from asr.formats.transcripts import json_line, text_line
-    from asr.recognizer import Recognizer
-    from asr.search.beam import SearchSettings
+    from asr.formats.transcripts import render
 
     corpus = read_inputs(inputs)
     utterances = [dataclasses.replace(each, channel=given["channel"] or each.channel) for each in corpus.utterances]
@@ -43,20 +51,32 @@ def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **g
         raise SystemExit(1)
     failed = bool(corpus.problems)
     only_one_file = len(inputs) == len(utterances) == 1 and Path(inputs[0]).absolute() == utterances[0].audio.absolute()
-    model_files = Path(given["model"]).glob("*.npz") if given["model"] else []
-    used = [*inputs, given["lm"], given["lexicon"], *model_files, *(each.audio for each in utterances)]
-    with options.destination(output, used) as stream:
-        settings = SearchSettings(**{name: given[name] for name in ("beam", "lm_weight") if given[name]})
-        recognizer = Recognizer(given["model"], lm=given["lm"], lexicon=given["lexicon"], settings=settings)
-        results = recognizer.transcribe_all(utterances, jobs=given["jobs"])
+    model_files = Path(given["model"]).glob("*") if given["model"] else []
+    files = [given[name] for name in ("lm", "lexicon", "text", "add_words", "rescore")]
+    with options.destination(output, [*inputs, *files, *model_files, *(each.audio for each in utterances)]) as stream:
+        results = _recognizer(given).transcribe_all(utterances, jobs=given["jobs"])
         progress = tqdm(utterances, unit="file", leave=False, disable=stream.isatty() or only_one_file or None)
         for utterance, result in zip(progress, results, strict=True):
             if isinstance(result, InputError):
                 log.error("%s", result)
                 failed = True
-            elif output_format == "json":
-                print(json_line(utterance.id, result), file=stream, flush=True)
             else:
-                print(text_line(None if only_one_file else utterance.id, result), file=stream, flush=True)
+                shown = render(utterance.id, result, output_format, named=not only_one_file, nbest=given["nbest"])
+                print(shown, file=stream, flush=True)
     if failed:
         raise SystemExit(1)
+
+
+def _recognizer(given: dict[str, Any]) -> "Recognizer":
+    from asr.recognizer import Recognizer
+    from asr.search.beam import SearchSettings
+    from asr.words import read_word_list
+
+    settings = SearchSettings(
+        **{name: given[name] for name in ("adapt", "beam", "lm_weight") if given[name] is not None}
+    )
+    language = {name: given[name] for name in ("lm", "lexicon", "text", "rescore")}
+    recognizer = Recognizer(given["model"], settings=settings, **language)
+    if given["add_words"]:
+        recognizer.add_words(read_word_list(given["add_words"], recognizer.model.phones))
+    return recognizer

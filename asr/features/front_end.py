@@ -64,7 +64,10 @@ def subtract_means(voice: Sequence[Cepstra]) -> list[np.ndarray]:
     sums = [each.values[each.speech].sum(axis=0, dtype=np.float64) for each in voice]
     counts = [int(each.speech.sum()) for each in voice]
     shared = _VOICE_FRAMES * sum(sums) / max(1, sum(counts))
-    means = [((total + shared) / (count + _VOICE_FRAMES)).astype(np.float32) for total, count in zip(sums, counts, strict=True)]
+    means = [
+        ((total + shared) / (count + _VOICE_FRAMES)).astype(np.float32)
+        for total, count in zip(sums, counts, strict=True)
+    ]
     return [each.values - mean for each, mean in zip(voice, means, strict=True)]
 
 

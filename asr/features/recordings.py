@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.audio import read_audio
 from asr.corpus import Utterance
 from asr.features.front_end import Cepstra, FrontEnd, subtract_means, trim_digital_silence
 from asr.features.mfcc import FRAMES_PER_SECOND
@@ -36,9 +35,7 @@ class Piece(NamedTuple):
 
 
 def read_recording(utterance: Utterance, front_end: FrontEnd) -> Recording:
-    span = {"start": utterance.start, "end": utterance.end}
-    samples = read_audio(utterance.audio, front_end.sample_rate, channel=utterance.channel, **span)
-    return Recording.of(samples, front_end, utterance.start or 0.0)
+    return Recording.of(utterance.samples(front_end.sample_rate), front_end, utterance.start or 0.0)
 
 
 def runs_of_pieces(voice: Sequence[Recording], front_end: FrontEnd) -> Iterator[list[Piece]]:

@@ -1,16 +1,23 @@
-"""A transcript as one line of text or JSON."""
+"""A transcript in each of `asr decode`'s formats."""
 
 import dataclasses
 import json
 import re
 
+from asr.formats.slf import slf
 from asr.results import Transcript
 
 
-def text_line(name: str | None, transcript: Transcript) -> str:
-    return transcript.text if name is None else re.sub(r"[\t\r\n]", " ", name) + "\t" + transcript.text
-
-
-def json_line(name: str, transcript: Transcript) -> str:
-    record = {"id": name, "text": transcript.text, "words": [dataclasses.asdict(word) for word in transcript.words]}
-    return json.dumps(record, ensure_ascii=False)
+def render(name: str, transcript: Transcript, output_format: str, *, named: bool, nbest: int | None = None) -> str:
+    """`named` puts the name before each line of text. The other formats always have it."""
+    if output_format == "slf":
+        return slf(name, transcript.lattice)
+    alternatives = transcript.alternatives(nbest) if nbest else []
+    if output_format == "json":
+        record = {"id": name, "text": transcript.text, "words": [dataclasses.asdict(word) for word in transcript.words]}
+        if nbest:
+            record["alternatives"] = [{"text": text, "score": round(score, 3)} for text, score in alternatives]
+        return json.dumps(record, ensure_ascii=False)
+    prefix = re.sub(r"[\t\r\n]", " ", name) + "\t" if named else ""
+    lines = [f"{score - alternatives[0].score:.2f}\t{text}" for text, score in alternatives] or [transcript.text]
+    return "\n".join(prefix + line for line in lines)

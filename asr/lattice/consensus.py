@@ -5,10 +5,12 @@ aligned with a guess, which sorts its words into slots; each slot's likeliest wo
 expected number of errors falls until the guess stays the same.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.lattice.determinise import determinise
 from asr.lattice.graph import NO_WORD, Lattice
 from lm.jit import kernel
 
@@ -18,12 +20,13 @@ _INSERTION_COST = 1.00001  # so that a word takes an empty slot if there is one
 
 
 class Choice(NamedTuple):
-    """A word that may fill a slot. Its times are those of its likeliest arc."""
+    """A word that may fill a slot. Its times and language-model score are those of its likeliest arc."""
 
     word: str | None  # None: nothing was said here
     probability: float
     start: float
     end: float
+    lm: float
 
 
 class _Tables(NamedTuple):
@@ -36,33 +39,38 @@ class _Tables(NamedTuple):
     row: np.ndarray  # (slots + 1)
 
 
-def confusion_network(lattice: Lattice, scale: float = 1.0) -> list[list[Choice]]:
+def confusion_network(lattice: Lattice, beam: float = math.inf) -> list[list[Choice]]:
     """Slots in order of time, each with its choices, likeliest first. Those make up the minimum-risk transcript."""
-    guess = lattice.best_path()["word"]
-    forward = lattice.forward_backward(scale=scale)[0]
-    arriving = np.exp(forward[lattice.arcs["source"]] + scale * lattice.scores - forward[lattice.arcs["target"]])
+    if len(lattice.arcs) == 0:
+        return []
+    # Otherwise a word sequence would count once for each way of timing it.
+    distinct = determinise(lattice, beam)
+    arcs, forward, guess = distinct.arcs, distinct.forward_backward()[0], distinct.best_path()["word"]
+    arriving = np.exp(forward[arcs["source"]] + distinct.scores - forward[arcs["target"]])
     for _ in range(_MOST_ROUNDS):
         spaced = np.full(2 * np.count_nonzero(guess) + 1, NO_WORD, np.int32)  # Empty slots let words be added.
         spaced[1::2] = guess[guess != NO_WORD]
-        slots = _fill_slots(lattice, arriving, spaced)
+        slots = _fill_slots(distinct, arriving, spaced)
         guess = np.array([slot[0][1] for slot in slots], np.int32)
         if np.array_equal(guess, spaced):
             break
-    starts, ends = lattice.times[lattice.arcs["source"]], lattice.times[lattice.arcs["target"]]
-    return [
-        [
-            Choice(None if word == NO_WORD else lattice.words[word], min(share, 1), float(starts[arc]), float(ends[arc]))
-            for share, word, arc in slot
-        ]
-        for slot in slots
-        if len(slot) > 1 or slot[0][1] != NO_WORD
-    ]
+    times, ends = lattice.times.tolist(), distinct.times[arcs["target"]].tolist()
+    best_last = lattice.arcs[np.argsort(-lattice.slack(), kind="stable")].tolist()
+    original = {(word, times[target]): (times[source], times[target], lm) for source, target, word, _, lm in best_last}
+
+    def choice(share: float, word: int, arc: int) -> Choice:
+        details = original[arcs["word"][arc], ends[arc]]
+        return Choice(None if word == NO_WORD else lattice.words[word], min(share, 1), *details)
+
+    return [[choice(*entry) for entry in slot] for slot in slots if len(slot) > 1 or slot[0][1] != NO_WORD]
 
 
 def _fill_slots(lattice: Lattice, arriving: np.ndarray, guess: np.ndarray) -> list[list[tuple[float, int, int]]]:
     """For each slot of the guess, (probability, word, likeliest arc) of what the lattice aligns with it."""
     nodes, arcs = (len(lattice.times), len(guess) + 1), (len(lattice.arcs), len(guess) + 1)
-    tables = _Tables(np.zeros(nodes), np.zeros(nodes), np.zeros(arcs, np.int8), np.zeros(arcs, np.float32), np.zeros(nodes[1]))
+    tables = _Tables(
+        np.zeros(nodes), np.zeros(nodes), np.zeros(arcs, np.int8), np.zeros(arcs, np.float32), np.zeros(nodes[1])
+    )
     _align_forwards(lattice.arcs, arriving, guess, tables)
     _share_backwards(lattice.arcs, arriving, tables)
     arc, column = np.nonzero(tables.share > 1e-6)
@@ -70,7 +78,9 @@ def _fill_slots(lattice: Lattice, arriving: np.ndarray, guess: np.ndarray) -> li
     order = np.argsort(-share, kind="stable")
     keys, likeliest, group = np.unique((column << 32 | word)[order], return_index=True, return_inverse=True)
     slots: list[list[tuple[float, int, int]]] = [[] for _ in guess]
-    for key, total, best in zip(keys.tolist(), np.bincount(group, share[order]).tolist(), arc[order[likeliest]].tolist(), strict=True):
+    for key, total, best in zip(
+        keys.tolist(), np.bincount(group, share[order]).tolist(), arc[order[likeliest]].tolist(), strict=True
+    ):
         if (number := key & 0xFFFFFFFF) != NO_WORD:
             slots[(key >> 32) - 1].append((total, number, best))
     for slot in slots:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.lattice.graph import ARC, NO_WORD, Lattice
-from lm.errors import InputError
 
-MOST_NODES_PER_ARC = 50  # Determinisation can grow exponentially, so it is refused beyond this.
+_MOST_NODES_PER_ARC = 2
 _DIGITS = 3  # Scores that agree this far count as equal.
 
 
@@ -32,6 +31,7 @@ def determinise(lattice: Lattice, beam: float = math.inf) -> Lattice:
     """No two arcs from a node have the same word, and each word sequence within `beam` keeps its best path's score.
 
     Pauses disappear, and a node has the time of the best path to it. Arcs with no word lead to the last node.
+    The result can be exponentially large, and then the beam is narrowed until it is not.
     """
     if len(lattice.arcs) == 0:
         return lattice
@@ -39,14 +39,14 @@ def determinise(lattice: Lattice, beam: float = math.inf) -> Lattice:
     leaving = _arcs_past_pauses(lattice)
     end, floor = len(lattice.times) - 1, onward[0] - beam - 1e-6
     subsets: list[_Subset] = [{0: _Score(0, 0)}]
-    numbers, arcs, waiting, expanded = {_identity(subsets[0]): 0}, [], [(0.0, 0, 0.0)], set()
+    numbers, arcs, waiting, expanded = {_identity(subsets[0]): 0}, [], [(-onward[0], 0, 0.0)], set()
     while waiting:
-        _, number, reached = heapq.heappop(waiting)
-        if number in expanded:
+        urgency, number, reached = heapq.heappop(waiting)
+        if number in expanded or -urgency < floor:
             continue
         expanded.add(number)
-        if len(expanded) > MOST_NODES_PER_ARC * len(lattice.arcs):
-            raise InputError("the lattice is too tangled to determinise; prune it with a narrower beam")
+        if len(expanded) > 100 + _MOST_NODES_PER_ARC * len(lattice.arcs) and -urgency > floor + 2e-6:
+            floor = min(-urgency, onward[0]) - 1e-6
         for word, subset in _successors(subsets[number], leaving).items():
             promise = reached + max(score.total + onward[node] for node, score in subset.items())
             if promise >= floor:
@@ -58,8 +58,10 @@ def determinise(lattice: Lattice, beam: float = math.inf) -> Lattice:
                 heapq.heappush(waiting, (-promise, target, reached + paid.total))
     # Every arc raises the earliest old node of a subset, so that gives a topological order.
     order = sorted(range(len(subsets)), key=lambda number: min(subsets[number]))
-    times = [lattice.times[min(end, max(subset, key=lambda node: subset[node].total + onward[node]))] for subset in subsets]
-    return _renumbered(lattice, np.array(times), arcs, order).prune(min(beam, 1e30))
+    times = [
+        lattice.times[min(end, max(subset, key=lambda node: subset[node].total + onward[node]))] for subset in subsets
+    ]
+    return _renumbered(lattice, np.array(times), arcs, order).prune(min(onward[0] - floor, 1e30))
 
 
 def minimise(lattice: Lattice) -> Lattice:
@@ -111,7 +113,9 @@ def _identity(subset: _Subset) -> frozenset[object]:
     return frozenset((node, score.rounded()) for node, score in subset.items())
 
 
-def _renumbered(old: Lattice, times: np.ndarray, rows: list[tuple[int, int, int, float, float]], order: list[int]) -> Lattice:
+def _renumbered(
+    old: Lattice, times: np.ndarray, rows: list[tuple[int, int, int, float, float]], order: list[int]
+) -> Lattice:
     arcs, number = np.array(rows, ARC), np.argsort(order)
     arcs["source"], arcs["target"] = number[arcs["source"]], number[arcs["target"]]
     return Lattice.trimmed(old.words, times[order], arcs)

@@ -21,8 +21,12 @@ def n_best(lattice: Lattice, n: int) -> list[Alternative]:
     node and prefix is visited once, so the many timings of one transcript cost little.
     """
     onward = lattice.forward_backward(viterbi=True)[1]
-    regrets = (onward[lattice.arcs["source"]] - lattice.scores - onward[lattice.arcs["target"]]).clip(0).round(9).tolist()
-    first, targets, words = (column.tolist() for column in (lattice.first_arc, lattice.arcs["target"], lattice.arcs["word"]))
+    regrets = (
+        (onward[lattice.arcs["source"]] - lattice.scores - onward[lattice.arcs["target"]]).clip(0).round(9).tolist()
+    )
+    first, targets, words = (
+        column.tolist() for column in (lattice.first_arc, lattice.arcs["target"], lattice.arcs["word"])
+    )
     prefixes: dict[tuple[int, int], int] = {}  # (shorter prefix, word) -> number; -1 is the empty one
     waiting, seen, found = [(0.0, 0, -1)], set(), []
     while waiting and len(found) < n:

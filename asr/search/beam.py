@@ -28,7 +28,7 @@ class SearchSettings:
 
     beam: float = 10.5
     most_tokens: int = 3000
-    lm_weight: float = 15.0
+    lm_weight: float = 17.0
     word_penalty: float = 0.0
     adapt: bool = True
     first_beam: float = 8.0  # for the pass that only serves adaptation
@@ -53,6 +53,7 @@ class BeamSearch:
 
     def __init__(self, network: Network, prior: Automaton, hmms: Hmms, settings: SearchSettings) -> None:
         self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
+        self.network, self.prior, self.settings = network, prior, settings
         self._stay = np.log(hmms.stay)
         capacity, phones = _HEADROOM * settings.most_tokens, hmms.tying.members.shape[1]
         uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
@@ -67,10 +68,11 @@ class BeamSearch:
             leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
             tokens=np.empty(capacity, tokens.TOKEN),
             exits=np.empty(capacity + phones, tokens.EXIT),
-            links=np.empty(capacity, tokens.LINK),
+            links=np.empty(4 * capacity, tokens.LINK),
             table=np.empty(max(1 << 12, 2 << capacity.bit_length()), np.int32),
             progress=np.zeros(1, tokens.PROGRESS),
             beam=float(settings.beam),
+            lattice_beam=float(settings.lattice_beam),
             most_tokens=int(settings.most_tokens),
         )
 
@@ -99,18 +101,22 @@ class BeamSearch:
         self._search(self._filled)
         self._make_room_for_links()
         link, score = _end_sentences(self._work)
-        pronunciations, links = self._work.lookahead.network.pronunciation, self._work.links
-        segments = []
+        pronunciations, links = self.network.pronunciation, self._work.links
+        words = []
         while link != tokens.NO_LINK:
             leaf, end, link = links[link][["leaf", "end", "previous"]].item()
-            start = 0 if link == tokens.NO_LINK else int(links[link]["end"])
-            segments.append(Segment(int(pronunciations[leaf]), start, end))
-        return Hypothesis(segments[::-1], score)
+            if leaf != tokens.NO_LEAF:
+                words.append((int(pronunciations[leaf]), end))
+        ends = [0] + [end for _, end in reversed(words)]
+        return Hypothesis(
+            [Segment(word, start, end) for (word, end), start in zip(reversed(words), ends, strict=False)], score
+        )
 
-    def arcs(self, beam: float) -> WordArcs:
-        """The words on all paths within `beam` of the best, once an utterance is finished."""
-        cache = self._work.lookahead
-        return word_arcs(self._work.links[: self._work.progress[0]["links"]], cache.network, cache.prior, beam)
+    def arcs(self) -> WordArcs:
+        """The words on all paths within the lattice beam of the best, once an utterance is finished."""
+        return word_arcs(
+            self._work.links[: self._work.progress[0]["links"]], self.network, self.prior, self.settings.lattice_beam
+        )
 
     def _search(self, frames: int) -> None:
         """Take in the first `frames` of those that wait. The rest only inform the forecast, for now."""
@@ -122,10 +128,10 @@ class BeamSearch:
         self._filled -= frames
 
     def _make_room_for_links(self) -> None:
-        now, links = self._work.progress[0], self._work.links
-        if now["links"] + now["tokens"] > len(links):
-            larger = np.empty(2 * len(links), tokens.LINK)
-            larger[: len(links)] = links
+        used, links = self._work.progress[0]["links"], self._work.links
+        if used + 2 * len(self._work.tokens) > len(links):
+            larger = np.empty(4 * len(links), tokens.LINK)
+            larger[:used] = links[:used]
             self._work = self._work._replace(links=larger)
 
 

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.graphs import WordGraph
 from asr.search.network import SILENCE_LEAF, Network
-from asr.search.tokens import NO_LINK
+from asr.search.tokens import NO_LEAF, NO_LINK
 from lm.automaton import NO_STATE, Automaton, step
 from lm.jit import kernel
 
-
 _CUT_OFF = -30.0  # the log probability of ending where the prior does not allow it
+
+_FORK = np.dtype([("link", "i8"), ("loss", "f8")])
+_ROW = np.dtype([("link", "i4"), ("previous", "i4"), ("acoustic", "f8"), ("lm", "f8")])
 
 
 class WordArcs(NamedTuple):
@@ -29,91 +30,130 @@ class WordArcs(NamedTuple):
     lm: np.ndarray  # under the history that the search had, and with back-off weights where it paid them
     frame: np.ndarray  # (junctions)
 
-    def word_graph(self, network: Network) -> WordGraph:
-        """The arcs as alternatives for forward-backward, each held to its own frames."""
-        spoken = self.target < len(self.frame) - 1
-        source, target, leaf = self.source[spoken], self.target[spoken], self.leaf[spoken]
-        window = self.frame[np.stack([source, target], axis=1)]
-        target = np.where(window[:, 1] == self.frame[-1], len(self.frame) - 1, target)
-        ends = np.array([0]), np.array([len(self.frame) - 1])
-        return WordGraph(source, target, network.pronunciation[leaf], self.lm[spoken] + network.log_weight[leaf], window, *ends)
-
 
 def word_arcs(links: np.ndarray, network: Network, prior: Automaton, beam: float) -> WordArcs:
-    """The arcs on paths within `beam` of the best."""
-    if len(links) == 0:
+    """The arcs on paths within about `beam` of the best."""
+    words = np.flatnonzero(links["leaf"] != NO_LEAF)
+    if len(words) == 0:
         return WordArcs._make([*np.zeros((3, 0), int), *np.zeros((2, 0)), np.zeros(1, int)])
-    frames = int(links[-1]["end"])  # Should no word end at the last frame, the latest that did end stand in.
+    links = links[: words[-1] + 1]  # Should no word end at the last frame, the latest that did end stand in.
     phones = int(network.phone.max()) + 1
-    junction, latest = np.empty(len(links), np.int32), np.full((phones, phones, 2), -1, np.int32)
-    source, gain = np.empty(len(links), np.int32), np.empty(len(links))
-    count = _number_junctions(links, network, latest, source, junction, gain)
-    (so_far, onward), stopping = np.full((2, count + 1), -np.inf), np.full(len(links), -np.inf)
-    _score_endings(links, frames, prior, stopping)
-    _sweep(source, junction, gain, stopping, so_far, onward)
-    kept = np.flatnonzero(so_far[source] + gain + onward[junction] >= onward[0] - beam)
-    lm = np.empty(len(kept))
-    _recall_prior(links, kept, network, prior, lm)
-    ends = kept[stopping[kept] > -np.inf]
+    # These have one more element, which NO_LINK selects: the start.
+    junction, regret = np.zeros(len(links) + 1, np.int32), np.full(len(links) + 1, np.inf)
+    count = _number_junctions(links, network, np.full((phones, phones, 2), -1, np.int32), junction)
+    _find_regrets(links, prior, junction, regret, np.full(count, np.inf))
+    kept, rows = words[regret[words] <= beam], np.empty(0, _ROW)
+    while (
+        made := _list_arcs(links, kept, beam - regret[kept], network, prior, np.empty(len(links) + 1, _FORK), rows)
+    ) < 0:
+        rows = np.empty(4 * max(len(rows), len(kept)), _ROW)
+    link, previous, acoustic, lm = (rows[name][:made] for name in ("link", "previous", "acoustic", "lm"))
+    ends = kept[links["end"][kept] == links[-1]["end"]]
     columns = [
-        np.append(source[kept], junction[ends]),
-        np.append(junction[kept], np.full(len(ends), count)),
-        np.append(links["leaf"][kept], np.full(len(ends), SILENCE_LEAF)),
-        np.append(gain[kept] - lm, np.zeros(len(ends))),
-        np.append(lm, stopping[ends]),
+        np.append(junction[previous], junction[ends]),
+        np.append(junction[link], np.full(len(ends), count)),
+        np.append(links["leaf"][link], np.full(len(ends), SILENCE_LEAF)),
+        np.append(acoustic, np.zeros(len(ends))),
+        np.append(lm, [_stopping(prior, state) for state in links["state"][ends].tolist()]),
     ]
     # The same word between the same junctions was recorded once for each history. The best stands for them all.
     order = np.lexsort((-columns[3] - columns[4], *columns[2::-1]))
     distinct = order[np.diff(np.stack(columns[:3])[:, order], prepend=-1).any(axis=0)]
-    frame = np.full(count + 1, frames)
-    frame[0], frame[junction[kept]] = 0, links["end"][kept]
-    return WordArcs._make([*(column[distinct] for column in columns), frame])
+    source, target, *rest = (column[distinct] for column in columns)
+    used, first = np.unique(junction[kept], return_index=True)
+    used, frame = (
+        np.concatenate([[0], used, [count]]),
+        np.concatenate([[0], links["end"][kept[first]], links["end"][-1:]]),
+    )
+    return WordArcs._make([np.searchsorted(used, source), np.searchsorted(used, target), *rest, frame])
 
 
 @kernel
-def _number_junctions(
-    links: np.ndarray, network: Network, latest: np.ndarray, source: np.ndarray, junction: np.ndarray, gain: np.ndarray
-) -> int:
-    """For each link, the junctions before and after its word, and what the word added to the score."""
+def _number_junctions(links: np.ndarray, network: Network, latest: np.ndarray, junction: np.ndarray) -> int:
     count = 1
     for i in range(len(links)):
-        seen = latest[links[i].phone, network.phone[links[i].node]]
-        if seen[0] != links[i].end:
-            seen[0], seen[1] = links[i].end, count
-            count += 1
-        junction[i], source[i], gain[i] = seen[1], 0, links[i].score
-        if links[i].previous != NO_LINK:
-            source[i], gain[i] = junction[links[i].previous], links[i].score - links[links[i].previous].score
+        if links[i].leaf != NO_LEAF:
+            seen = latest[links[i].phone, network.phone[links[i].node]]
+            if seen[0] != links[i].end:
+                seen[0], seen[1] = links[i].end, count
+                count += 1
+            junction[i] = seen[1]
     return count
 
 
 @kernel
-def _score_endings(links: np.ndarray, frames: int, prior: Automaton, stopping: np.ndarray) -> None:
-    for i in range(len(links)):
-        if links[i].end == frames:
-            stopping[i] = max(step(prior, np.int64(links[i].state), prior.end_word)[0], _CUT_OFF)
+def _stopping(prior: Automaton, state: int) -> float:
+    return max(step(prior, state, prior.end_word)[0], _CUT_OFF)
 
 
 @kernel
-def _sweep(
-    source: np.ndarray, target: np.ndarray, gain: np.ndarray, stopping: np.ndarray, so_far: np.ndarray, onward: np.ndarray
+def _find_regrets(
+    links: np.ndarray, prior: Automaton, junction: np.ndarray, regret: np.ndarray, par: np.ndarray
 ) -> None:
-    """The best score from the start to each junction, and from there to the end."""
-    so_far[0] = 0
-    for i in range(len(gain)):
-        so_far[target[i]] = max(so_far[target[i]], so_far[source[i]] + gain[i])
-        onward[target[i]] = max(onward[target[i]], stopping[i])
-    for i in range(len(gain) - 1, -1, -1):
-        onward[source[i]] = max(onward[source[i]], gain[i] + onward[target[i]])
+    """How much worse than the best path is the best one through each link, from the last frame to the first.
+
+    `par[junction]` is the score that a word ending there needs in order to have no regret.
+    """
+    end = len(links)
+    while end > 0:
+        first, best = end, -np.inf
+        while first > 0 and links[first - 1].end == links[end - 1].end:
+            first -= 1
+            link = links[first]
+            if link.leaf == NO_LEAF:
+                regret[link.previous] = min(regret[link.previous], regret[first])
+                regret[link.rival] = min(regret[link.rival], regret[first] + link.score)
+            elif end == len(links):
+                regret[first] = -link.score - _stopping(prior, np.int64(link.state))
+                best = max(best, -regret[first])
+            else:
+                par[junction[first]] = min(par[junction[first]], link.score + regret[first])
+        for i in range(first, end):
+            if links[i].leaf != NO_LEAF:
+                regret[i] = regret[i] + best if end == len(links) else max(0.0, par[junction[i]] - links[i].score)
+                regret[links[i].previous] = min(regret[links[i].previous], regret[i])
+        end = first
 
 
 @kernel
-def _recall_prior(links: np.ndarray, kept: np.ndarray, network: Network, prior: Automaton, lm: np.ndarray) -> None:
-    """What the search paid the prior between each link and the one before it."""
+def _list_arcs(
+    links: np.ndarray,
+    kept: np.ndarray,
+    allowance: np.ndarray,
+    network: Network,
+    prior: Automaton,
+    stack: np.ndarray,
+    rows: np.ndarray,
+) -> int:
+    """An arc to each kept word from each word before it, found through the forks. Returns -1 if rows run out."""
+    made = 0
     for i in range(len(kept)):
-        link = links[kept[i]]
-        lm[i], state = 0.0, prior.start if link.previous == NO_LINK else np.int64(links[link.previous].state)
-        if link.leaf != SILENCE_LEAF:
-            lm[i], state = step(prior, state, np.int64(network.word[link.leaf]))
-        while state != link.state and state != NO_STATE:
-            lm[i], state = lm[i] + prior.backoff_weight[state], np.int64(prior.backoff_state[state])
+        link, depth = links[kept[i]], 1
+        stack[0].link, stack[0].loss = link.previous, 0
+        while depth > 0:
+            depth -= 1
+            at, loss = stack[depth].link, stack[depth].loss
+            if at != NO_LINK and links[at].leaf == NO_LEAF:
+                stack[depth].link = links[at].previous
+                stack[depth + 1].link, stack[depth + 1].loss = links[at].rival, loss + links[at].score
+                depth += 2 if loss + links[at].score < allowance[i] - 1e-6 else 1
+                continue
+            if made == len(rows):
+                return -1
+            state, before = (prior.start, 0.0) if at == NO_LINK else (np.int64(links[at].state), links[at].score)
+            row = rows[made]
+            row.link, row.previous, row.lm = kept[i], at, _recall_prior(link, state, network, prior)
+            row.acoustic = link.score - loss - before - row.lm
+            made += 1
+    return made
+
+
+@kernel
+def _recall_prior(link: np.record, state: int, network: Network, prior: Automaton) -> float:
+    """What the search paid the prior between a state and the end of the next word."""
+    paid = 0.0
+    if link.leaf != SILENCE_LEAF:
+        paid, state = step(prior, state, np.int64(network.word[link.leaf]))
+    while state != link.state and state != NO_STATE:
+        paid, state = paid + prior.backoff_weight[state], np.int64(prior.backoff_state[state])
+    return paid

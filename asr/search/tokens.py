@@ -28,14 +28,17 @@ _STATE_MASK = (1 << _STATE_BITS) - 1
 
 _PLACE = [("node", "i4"), ("state", "i4"), ("leaf", "i4"), ("phone", "i4")]
 _STATES = [(f"{field}{k}", kind) for k in range(3) for field, kind in (("score", "f4"), ("link", "i4"))]
-TOKEN = np.dtype([("hmm", "i8"), *_PLACE, *_STATES, ("lookahead", "f4"), ("promise", "f4"), ("pair", "u4"), ("hash", "u4")])
+_ARRIVAL = [("arrival", "f4"), ("arrival_link", "i4")]  # the best path that entered in this frame
+_PRUNING = [("lookahead", "f4"), ("promise", "f4"), ("pair", "u4")]
+TOKEN = np.dtype([("hmm", "i8"), *_PLACE, *_STATES, *_ARRIVAL, *_PRUNING, ("hash", "u4")])
 # A token on its way out of its HMM, with its look-ahead given back.
 EXIT = np.dtype([*_PLACE, ("score", "f4"), ("link", "i4"), ("promise", "f4")])
-# A finished word. `end` is the frame after its last; its place is that of the token that finished it.
-LINK = np.dtype([("score", "f8"), *_PLACE, ("end", "i4"), ("previous", "i4")], align=True)
+# A step in a path's history. Most are a finished word: the place of the token that finished it, the frame after its
+# last and the path's score. One with NO_LEAF is a fork, where a path through `rival` lost by `score` to `previous`.
+LINK = np.dtype([("score", "f8"), *_PLACE, ("end", "i4"), ("previous", "i4"), ("rival", "i4")], align=True)
 PROGRESS = np.dtype(
     [
-        *[(count, "i8") for count in ("frame", "tokens", "exits", "links", "table_mask", "tokens_seen")],
+        *[(count, "i8") for count in ("frame", "tokens", "exits", "links", "link_limit", "table_mask", "tokens_seen")],
         ("offset", "f8"),  # what has been subtracted from the scores to keep them near zero
         ("floor", "f4"),  # the best promise less the beam
         ("beam", "f4"),
@@ -58,6 +61,7 @@ class Workspace(NamedTuple):
     table: np.ndarray  # int32: a hash table of this frame's tokens
     progress: np.ndarray  # PROGRESS (1)
     beam: float
+    lattice_beam: float
     most_tokens: int
 
 
@@ -66,7 +70,8 @@ def advance(work: Workspace, first: int, end: int) -> int:
     """Take in columns `first:end` of the emissions while there is room for links. Returns where it stopped."""
     now = work.progress[0]
     for t in range(first, end):
-        if now.links + now.tokens > len(work.links):
+        now.link_limit = now.links + len(work.tokens)
+        if now.link_limit + now.tokens > len(work.links):
             return t
         _clear_table(work)
         if now.frame == 0:
@@ -124,7 +129,7 @@ def _advance_tokens(work: Workspace, t: int) -> None:
         token.score2 = score2 = larger(score1, score2) + (emissions[last, t] - shift)
         token.score1 = score1 = larger(score0, score1) + (emissions[middle, t] - shift)
         token.score0 = score0 = score0 + (emissions[first, t] - shift)
-        pair = token.pair
+        token.arrival, pair = -np.inf, token.pair
         token.promise = larger(larger(score0 + future[0, pair], score1 + future[1, pair]), score2 + future[2, pair])
         if token.promise > floor:
             floor = larger(floor, token.promise - beam)
@@ -205,7 +210,8 @@ def _enter_hmm(
     while work.table[slot] >= 0:
         token = work.tokens[_U(work.table[slot])]
         if token.hmm == hmm and token.node == edge.node and token.state == edge.state and token.leaf == leaf:
-            token.link0 = out.link if score > token.score0 else token.link0
+            _arrive(work, token, score, out.link)
+            token.link0 = token.arrival_link if token.arrival >= token.score0 else token.link0
             token.score0, token.promise = larger(score, token.score0), larger(promise, token.promise)
             return
         slot = _U(slot + 1 & now.table_mask)
@@ -215,8 +221,22 @@ def _enter_hmm(
         token.lookahead, token.promise, token.pair, token.hash = edge.lookahead, promise, pair, key
         token.score0, token.score1, token.score2 = score, -np.inf, -np.inf
         token.link0, token.link1, token.link2 = out.link, out.link, out.link
+        token.arrival, token.arrival_link = score, out.link
         work.table[slot] = now.tokens
         now.tokens += 1
+
+
+@kernel
+def _arrive(work: Workspace, token: np.record, score: np.float32, link: np.int32) -> None:
+    """Keep the better of two paths that enter a token together. If they are close, a fork remembers the other."""
+    now, margin = work.progress[0], abs(score - token.arrival)
+    winner, loser = (link, token.arrival_link) if score > token.arrival else (token.arrival_link, link)
+    if margin < work.lattice_beam and winner != loser and now.links < now.link_limit:
+        fork = work.links[now.links]
+        fork.leaf, fork.end, fork.previous, fork.rival, fork.score = NO_LEAF, now.frame, winner, loser, margin
+        winner = np.int32(now.links)
+        now.links += 1
+    token.arrival, token.arrival_link = larger(score, token.arrival), winner
 
 
 @kernel

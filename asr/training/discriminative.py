@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.forward_backward import Posteriors, forward_backward
-from asr.acoustic.graphs import WordGraph, combine, expand
+from asr.acoustic.graphs import WordGraph, combine, expand, transcript_graph
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import GaussianStatistics, moments
+from asr.lattice.building import lattice_of, word_graph
 from asr.search.beam import BeamSearch, SearchSettings
 from asr.search.network import build_network
 from asr.training.expectation import AlignedShard
@@ -24,18 +25,18 @@ SCALE = 1 / 12
 BOOST = 0.1
 DAMPING = 2.0  # E in the extended Baum-Welch update
 SMOOTHING = 50.0  # frames' worth of the previous model (I-smoothing)
-_SEARCH = SearchSettings(beam=9.0, most_tokens=1000, lm_weight=14.0)
-_LATTICE_BEAM = 6.0
+_SEARCH = SearchSettings(beam=9.0, most_tokens=600, lm_weight=16.0, lattice_beam=7.0)
 
 
 def find_rivals(shard: AlignedShard, *, unigram: NgramModel) -> int:
     """Save lattices of what else each utterance sounds like. A weak language model lets many rivals through."""
-    network = build_network(shard.learnt.vocabulary, unigram.words)
+    vocabulary = shard.learnt.vocabulary
+    network = build_network(vocabulary, unigram.words)
     search, graphs = BeamSearch(network, unigram.automaton, shard.hmms, _SEARCH), []
     for first, end in itertools.pairwise(shard.speech.bounds):
-        search.decode(shard.frames[first:end, : shard.features.shape[1]])
-        graphs.append(search.arcs(_LATTICE_BEAM).word_graph(network))
-    shard.shard.write(rivals := combine(graphs, shard.speech.bounds[:-1]))
+        search.decode(shard.features[first:end])
+        graphs.append(word_graph(lattice_of(search, vocabulary), _SEARCH.lattice_beam))
+    shard.shard.write(rivals := combine(graphs))
     return len(rivals.source)
 
 
@@ -47,16 +48,32 @@ class MmiStatistics(NamedTuple):
 
     @classmethod
     def gather(cls, shard: AlignedShard) -> "MmiStatistics":
-        truth, hmms, frames = shard.alignment, shard.hmms, shard.frames
-        true_phone, likeliest_last = np.full(len(frames), -1, np.int32), np.argsort(truth.weight, kind="stable")
-        true_phone[truth.frame[likeliest_last]] = truth.phone[likeliest_last]
-        graph = expand(shard.shard.read(WordGraph), shard.learnt.vocabulary)
-        options = {"scale": SCALE, "beams": (10.0, 30.0), "least": 0.002, "boost": BOOST, "true_phone": true_phone}
-        rivals = forward_backward(graph, hmms, frames, shard.speech.bounds, **options)[0]  # type: ignore[arg-type]
+        hmms, frames, vocabulary = shard.hmms, shard.frames, shard.learnt.vocabulary
+        true_phone, likeliest_last = (
+            np.full(len(frames), -1, np.int32),
+            np.argsort(shard.alignment.weight, kind="stable"),
+        )
+        true_phone[shard.alignment.frame[likeliest_last]] = shard.alignment.phone[likeliest_last]
+        transcripts = transcript_graph([text.split() for text in shard.speech.transcripts], vocabulary)
+        # Both sides are scored alike, so that they cancel wherever the transcript has no rival.
+        truth, rivals = (
+            forward_backward(
+                expand(graph, vocabulary),
+                hmms,
+                frames,
+                shard.speech.bounds,
+                scale=SCALE,
+                beams=(12.0, 30.0),
+                least=0.002,
+                boost=BOOST,
+                true_phone=true_phone,
+            )[0]
+            for graph in (transcripts, shard.shard.at_speed(1.0).read(WordGraph))
+        )
         right = np.bincount(rivals.frame, rivals.weight * (rivals.phone == true_phone[rivals.frame]), len(frames))
         # Where the lattice lacks the transcript altogether, the difference is no gradient of anything.
         difference = _difference(truth.posteriors(hmms), rivals.posteriors(hmms))
-        difference = difference.where(right[difference.frame] > 0)
+        difference = difference.where(right[difference.frame] > 0.01)
         towards, away = difference.where(difference.weight > 1e-3), difference.where(difference.weight < -1e-3)
         return cls(
             GaussianStatistics.gather(hmms.mixtures, frames, towards),

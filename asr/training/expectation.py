@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -47,9 +47,12 @@ class AlignedShard:
     shard: Shard
     learnt: Learnt
     speech: Speech
-    features: np.ndarray  # before adaptation
-    frames: np.ndarray  # [x, x²], after it
+    frames: np.ndarray  # [x, x²], adapted if the model is adaptive
     alignment: Alignment
+
+    @property
+    def features(self) -> np.ndarray:
+        return self.frames[:, : self.frames.shape[1] // 2]
 
     @property
     def hmms(self) -> Hmms:
@@ -64,29 +67,33 @@ class Fit(NamedTuple):
     unaligned: tuple[str, ...] = ()
 
 
+class Expectation(NamedTuple, Generic[Statistics]):
+    statistics: Statistics
+    fit: Fit
+
+
 def expect(
     shard: Shard, *, learnt: Learnt, collect: Callable[[AlignedShard], Statistics], realign: bool, share: float
-) -> tuple[Statistics, Fit]:
+) -> Expectation[Statistics]:
     """Collect statistics from a new alignment of the shortest `share` of a shard, or from its latest whole one."""
     speech = shard.read(Speech)
     if share < 1:
         speech = speech.shortest(share)
-    features = np.concatenate([learnt.acoustic.front_end.features(rows) for rows in speech.utterances()])
-    frames, log_jacobians = _adapt(features, shard, speech) if learnt.acoustic.adaptive else (features, 0.0)
-    frames, fit = with_squares(frames), Fit()
+    frames, log_jacobians = _frames(shard, speech, learnt.acoustic)
+    fit = Fit()
     if realign:
         graph = transcript_graph([text.split() for text in speech.transcripts], learnt.vocabulary)
         hmms = learnt.acoustic.final_hmms
         alignment, log_likelihood = forward_backward(expand(graph, learnt.vocabulary), hmms, frames, speech.bounds)
         aligned = np.isfinite(log_likelihood)
-        unaligned = tuple(itertools.compress(speech.names, ~aligned))
+        unaligned = tuple(itertools.compress(speech.names, ~aligned)) if shard.speed == 1 else ()
         total = float((log_likelihood + log_jacobians)[aligned].sum())
         fit = Fit(total, int(np.diff(speech.bounds)[aligned].sum()), unaligned)
         if share == 1:
             shard.write(alignment)
     else:
         alignment = shard.read(Alignment)
-    return collect(AlignedShard(shard, learnt, speech, features, frames, alignment)), fit
+    return Expectation(collect(AlignedShard(shard, learnt, speech, frames, alignment)), fit)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -94,9 +101,16 @@ def add(left: Any, right: Any) -> Any:
     return type(left)(*map(add, left, right)) if hasattr(left, "_fields") else left + right
 
 
-def _adapt(features: np.ndarray, shard: Shard, speech: Speech) -> tuple[np.ndarray, np.ndarray]:
-    """The features under each voice's transform, and what that adds to each utterance's log likelihood."""
-    matrices, voices = shard.read(Transforms).matrices, np.split(features, speech.voice_bounds[1:-1])
-    voice = np.searchsorted(speech.voice_bounds, speech.bounds[:-1], "right") - 1
-    log_jacobians = np.linalg.slogdet(matrices[:, :, :-1])[1][voice] * np.diff(speech.bounds)
-    return np.concatenate(list(map(apply_transform, matrices, voices))), log_jacobians
+def _frames(shard: Shard, speech: Speech, acoustic: AcousticModel) -> tuple[np.ndarray, np.ndarray]:
+    """[x, x²] under each voice's transform, if any, and what that adds to each utterance's log likelihood."""
+    frames = np.empty((len(speech.cepstra), 2 * acoustic.front_end.projection.shape[1]), np.float32)
+    voice, log_jacobians = np.searchsorted(speech.voice_bounds, speech.bounds[:-1], "right") - 1, np.zeros(1)
+    if acoustic.adaptive:
+        matrices = shard.read(Transforms).matrices
+        log_jacobians = np.linalg.slogdet(matrices[:, :, :-1])[1][voice] * np.diff(speech.bounds)
+    for number, (first, end) in enumerate(itertools.pairwise(speech.bounds.tolist())):
+        features = acoustic.front_end.features(speech.cepstra[first:end])
+        frames[first:end] = with_squares(
+            apply_transform(matrices[voice[number]], features) if acoustic.adaptive else features
+        )
+    return frames, log_jacobians

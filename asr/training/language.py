@@ -38,7 +38,9 @@ def prepare_language(
     lm, given = as_lm(lm) or train_lm(transcripts if text is None else read_sentences(text)), as_lexicon(lexicon)
     lexicon = spell(spoken) if given is None else given
     if len(phones := lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):
-        raise InputError(f"there are {len(phones)} phones or letters, and the limit is {most}; give a lexicon with fewer")
+        raise InputError(
+            f"there are {len(phones)} phones or letters, and the limit is {most}; give a lexicon with fewer"
+        )
     letter_to_sound = None if given is None else LetterToSound.train(given)
     for owner, wanted, n in ("the transcripts", spoken, _GUESSES_IN_TRANSCRIPTS), ("the language model", lm.words, 1):
         missing = missing_words(wanted, lexicon)

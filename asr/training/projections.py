@@ -58,7 +58,9 @@ class MlltStatistics(NamedTuple):
         midpoints = self.gaussians.sums[:, :size] - counts[:, None] * means / 2
         cross = np.array([(midpoints.T * precision) @ means for precision in precisions.T])
         # As many imagined frames as dimensions, which fit the model as it is, keep a tiny corpus from upsetting it.
-        imagined = size * np.array([np.diag(precision / precisions.mean(axis=0)) for precision in precisions.mean(axis=0)])
+        imagined = size * np.array(
+            [np.diag(precision / precisions.mean(axis=0)) for precision in precisions.mean(axis=0)]
+        )
         inverses, matrix = np.linalg.inv(self.scatters - cross - cross.transpose(0, 2, 1) + imagined), np.eye(size)
         for row in list(range(size)) * 20:
             cofactors = np.linalg.inv(matrix)[:, row]

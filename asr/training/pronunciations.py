@@ -33,4 +33,6 @@ class PronunciationCounts(NamedTuple):
         usual = (self.pauses[SILENCE + 1 :].sum() + 1) / (self.uses[SILENCE + 1 :].sum() + 2)
         pause = np.clip((self.pauses + _PRIOR_ENDINGS * usual) / (self.uses + _PRIOR_ENDINGS), 0.02, 0.9)
         probability = counts / likeliest[vocabulary.word]
-        return dataclasses.replace(vocabulary, probability=probability.astype(np.float32), pause=pause.astype(np.float32))
+        return dataclasses.replace(
+            vocabulary, probability=probability.astype(np.float32), pause=pause.astype(np.float32)
+        )

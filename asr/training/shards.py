@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 
 from asr.acoustic.tying import STATES_PER_PHONE
 from asr.acoustic.vocabulary import NOISE, Vocabulary
 from asr.arrays import offsets
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
-from asr.features.front_end import CEPSTRA, Cepstra, FrontEnd, subtract_means
+from asr.features.front_end import CEPSTRA, Cepstra, FrontEnd, subtract_means, trim_digital_silence
 from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recordings import read_recording
 from asr.storage import Record, read_record, write_record
 from lm.errors import InputError
 from lm.files import replacing
@@ -23,6 +23,7 @@ from lm.text import words
 
 WORDS_PER_SHARD = 1500  # about nine minutes of speech
 LONGEST_SECONDS = 300
+SPEEDS = (1.0, 0.9, 1.1)  # Playing the speech slower and faster gives three times the voices.
 
 
 class Speech(NamedTuple):
@@ -53,6 +54,10 @@ class Shard:
     """Holds one record of each kind on disk: its Speech, and what training steps leave for later ones."""
 
     stem: Path
+    speed: float = 1.0
+
+    def at_speed(self, speed: float) -> "Shard":
+        return Shard(self.stem, speed)
 
     def read(self, kind: type[Record]) -> Record:
         return read_record(kind, self._path(kind))
@@ -65,7 +70,7 @@ class Shard:
         return self._path(kind).exists()
 
     def _path(self, kind: type) -> Path:
-        return self.stem.with_suffix(f".{kind.__name__}.npz")
+        return self.stem.with_suffix(f".{self.speed}.{kind.__name__}.npz")
 
 
 def divide(utterances: Sequence[Utterance]) -> Iterator[list[list[Utterance]]]:
@@ -82,22 +87,24 @@ def prepare(
     """Compute the cepstra, unless an interrupted run already has. Returns the number of frames, and the problems."""
     shard, voices = job
     if not shard.holds(Speech):
-        rows, usable, problems, voice_ends = [], [], [], [0]
-        for voice in voices:
-            cepstra = []
+        usable, problems = [], []
+        cepstra: list[list[list[Cepstra]]] = [[] for _ in voices]  # by voice, utterance and speed
+        for voice, own in zip(voices, cepstra, strict=True):
             for utterance in voice:
                 try:
-                    cepstra.append(_usable_cepstra(utterance, front_end, vocabulary))
+                    own.append(_usable_cepstra(utterance, front_end, vocabulary))
                     usable.append(utterance)
                 except InputError as error:
                     problems.append(f"{describe(utterance)}: {error}")
-            rows += subtract_means(cepstra)
-            voice_ends.append(len(rows))
-        bounds = offsets([len(each) for each in rows])
-        transcripts = tuple(" ".join(words(utterance.text or "")) for utterance in usable)
-        joined = np.concatenate([np.zeros((0, CEPSTRA), np.float32), *rows])
-        names = tuple(map(describe, usable))
-        shard.write(Speech(joined, bounds, np.unique(bounds[voice_ends]), transcripts, names, tuple(problems)))
+        transcripts, names = tuple(" ".join(words(each.text or "")) for each in usable), tuple(map(describe, usable))
+        for number, speed in reversed(list(enumerate(SPEEDS))):  # The original comes last, and marks the job done.
+            rows = [each for own in cepstra for each in subtract_means([copies[number] for copies in own])]
+            bounds, joined = (
+                offsets([len(each) for each in rows]),
+                np.concatenate([np.zeros((0, CEPSTRA)), *rows], dtype=np.float32),
+            )
+            voice_bounds = np.unique(bounds[offsets([len(own) for own in cepstra])])
+            shard.at_speed(speed).write(Speech(joined, bounds, voice_bounds, transcripts, names, tuple(problems)))
     speech = shard.read(Speech)
     return len(speech.cepstra), list(filter(None, speech.problems))
 
@@ -106,17 +113,20 @@ def describe(utterance: Utterance) -> str:
     return f"{utterance.origin or utterance.audio}: {utterance.id}".replace("\n", " ")
 
 
-def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocabulary) -> Cepstra:
-    cepstra, start, end = read_recording(utterance, front_end)
-    if end - start > LONGEST_SECONDS:
+def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocabulary) -> list[Cepstra]:
+    """The utterance's cepstra at each speed."""
+    rate = front_end.sample_rate
+    samples = trim_digital_silence(utterance.samples(rate))[0]
+    if len(samples) > LONGEST_SECONDS * rate:
         raise InputError(f"longer than {LONGEST_SECONDS} s; cut it up with the columns start and end")
+    cepstra = front_end.cepstra(samples)
     if len(cepstra.values) < STATES_PER_PHONE:
         raise InputError("the audio is empty or silent; check the file")
     transcript = words(utterance.text or "")
     if STATES_PER_PHONE * sum(_fewest_phones(word, vocabulary) for word in transcript) > len(cepstra.values):
         seconds = len(cepstra.values) / FRAMES_PER_SECOND
         raise InputError(f"the text is too long for its audio ({len(transcript)} words in {seconds} s); correct it")
-    return cepstra
+    return [cepstra, *(front_end.cepstra(soxr.resample(samples, speed, 1, "MQ")) for speed in SPEEDS[1:])]
 
 
 def _fewest_phones(word: str, vocabulary: Vocabulary) -> int:

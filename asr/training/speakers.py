@@ -13,11 +13,14 @@ from asr.training.expectation import AlignedShard, Transforms
 _LEAST_FRAMES = 50  # of speech, for an utterance to have a say in the basis
 
 
-def fit_voices(shard: AlignedShard) -> int:
+def fit_voices(shard: AlignedShard, *, rounds: int) -> int:
     """Save a transform for each voice, for later steps to use. Returns how many."""
     mixtures = shard.hmms.mixtures
     prior = TransformPrior.uninformed(mixtures)
-    matrices = [fit_transform(prior, mixtures, shard.features, part) for part in _parts(shard, shard.speech.voice_bounds)]
+    matrices = [
+        fit_transform(prior, mixtures, shard.features, part, rounds)
+        for part in _parts(shard, shard.speech.voice_bounds)
+    ]
     shard.shard.write(Transforms(np.array(matrices)))
     return len(matrices)
 

@@ -19,23 +19,35 @@ from asr.training.discriminative import MmiStatistics, find_rivals
 from asr.training.expectation import AlignedShard, Learnt, Statistics, add, expect
 from asr.training.projections import LdaStatistics, MlltStatistics
 from asr.training.pronunciations import PronunciationCounts
-from asr.training.shards import Shard, Speech
+from asr.training.shards import SPEEDS, Shard, Speech
 from asr.training.speakers import BasisStatistics, fit_voices
 from asr.training.tree import ContextStatistics, tie_states
 from asr.training.updates import HmmStatistics, reestimate, single_gaussians, split
 from lm.errors import InputError
 from lm.training import train as train_lm
 
-# The size of the final HMMs for one hour of speech, and the power of the hours by which each grows.
-STATES, STATES_POWER = 950, 0.5
-GAUSSIANS, GAUSSIANS_POWER = 4500, 0.72
-FIRST_PASS_SHARE = 0.5  # of those Gaussians, for the HMMs that run before adaptation
-MMI_ROUNDS, FIRST_MMI_ROUNDS = 0, 0
+MOST_FIRST_PASS_GAUSSIANS = 11_000  # More would cost time, and hardly improve the transform that this pass is for.
+MMI_ROUNDS, FIRST_MMI_ROUNDS = 4, 2
+_ORIGINAL = SPEEDS[:1]
+
+
+def model_size(hours: float) -> tuple[int, int]:
+    """How many tied states and Gaussians this much speech can support."""
+    return round(min(1330 * hours**0.4, 600 * hours)), round(min(10_500 * hours**0.42, 5000 * hours))
+
+
+class Pass(NamedTuple):
+    """What a step looks at."""
+
+    realign: bool  # Run forward-backward again, or reuse its latest result?
+    speeds: tuple[float, ...] = SPEEDS
+    hours: float = np.inf  # of the shortest utterances
 
 
 class Step(NamedTuple):
     name: str
-    run: Callable[[Learnt], Learnt]
+    run: Callable[[Learnt, Pass], Learnt]
+    over: Pass
 
 
 class Trainer:
@@ -43,7 +55,7 @@ class Trainer:
 
     def __init__(self, shards: Sequence[Shard], frames: int, workers: Workers) -> None:
         self.shards, self.workers, self.hours = shards, workers, frames / FRAMES_PER_SECOND / 3600
-        self.news = ""  # what the latest step has to report
+        self.news: list[str] = []  # what the latest step has to report
         self.unaligned: tuple[str, ...] = ()
 
     def flat_start(self, front_end: FrontEnd, vocabulary: Vocabulary) -> Learnt:
@@ -55,105 +67,136 @@ class Trainer:
         return Learnt(AcousticModel(front_end, hmms), vocabulary)
 
     def steps(self, phones: int) -> Iterator[Step]:
-        states, gaussians = round(STATES * self.hours**STATES_POWER), GAUSSIANS * self.hours**GAUSSIANS_POWER
-        for target in [0] * 4 + _growth(phones * STATES_PER_PHONE, min(20 * phones, gaussians), 4) + [0] * 2:
-            yield Step("monophones", partial(self._baum_welch, gaussians=target, hours=0.5))
+        states, gaussians = model_size(self.hours)
+        states = max(states, 2 * phones * STATES_PER_PHONE)
+        yield from self._monophones(phones, gaussians)
+        yield from self._triphones(states // 3, gaussians // 8)
+        yield from self._projected_triphones(
+            min(states * 2 // 3, MOST_FIRST_PASS_GAUSSIANS // 5), min(gaussians // 2, MOST_FIRST_PASS_GAUSSIANS)
+        )
+        yield from self._adaptive_triphones(states, gaussians)
+        yield from self._discriminative()
 
-        yield Step("tying tree", partial(self._tie, states=states // 3, hours=1.5))
-        for target in _growth(states // 3, gaussians / 6, 2) + [0] * 2:
-            yield Step("triphones", partial(self._baum_welch, gaussians=target, hours=1.5))
+    def _monophones(self, phones: int, gaussians: int) -> Iterator[Step]:
+        for target in [0] * 4 + _growth(phones * STATES_PER_PHONE, min(15 * phones, gaussians), 3) + [0] * 2:
+            yield Step("monophones", partial(self._baum_welch, gaussians=target), Pass(True, _ORIGINAL, hours=0.4))
 
-        yield Step("LDA and tying tree", partial(self._project, states=states * 3 // 4))
-        mllt = Step("MLLT", self._rotate)
-        yield from self._grow("LDA triphones", states * 3 // 4, gaussians * FIRST_PASS_SHARE, between=mllt)
-        yield Step("pronunciations and pauses", self._count_pronunciations)
+    def _triphones(self, states: int, gaussians: int) -> Iterator[Step]:
+        part = Pass(True, _ORIGINAL, hours=1.5)
+        yield Step("tying tree", partial(self._tie, states=states), part)
+        for target in _growth(states, gaussians, 2) + [0]:
+            yield Step("triphones", partial(self._baum_welch, gaussians=target), part)
 
-        transforms = Step("speaker transforms", self._fit_voices)
-        yield transforms
-        yield Step("tying tree", partial(self._tie, states=states, realign=False))
-        yield from self._grow("adaptive triphones", states, gaussians, between=transforms)
-        yield Step("adaptation basis", self._find_basis)
+    def _projected_triphones(self, states: int, gaussians: int) -> Iterator[Step]:
+        """State posteriors change slowly, so from here on most passes reuse the latest ones."""
+        yield Step("LDA", self._project, Pass(True, _ORIGINAL))
+        yield Step("tying tree", partial(self._tie, states=states), Pass(False, _ORIGINAL))
+        for number, target in enumerate(_growth(states, gaussians, 5)):
+            yield Step("LDA triphones", partial(self._baum_welch, gaussians=target), Pass(number == 3, _ORIGINAL))
+            if number % 2 == 0:
+                yield Step("MLLT", self._rotate, Pass(False, _ORIGINAL))
+        yield Step("pronunciations and pauses", self._count_pronunciations, Pass(False, _ORIGINAL))
+        for realign in True, False, False, False:
+            yield Step("LDA triphones", self._baum_welch, Pass(realign))
 
-        if MMI_ROUNDS:
-            yield Step("rival words", self._find_rivals)
-        yield from [Step("boosted MMI", self._discriminate)] * MMI_ROUNDS
-        yield from [Step("boosted MMI, first pass", self._discriminate_unadapted)] * FIRST_MMI_ROUNDS
+    def _adaptive_triphones(self, states: int, gaussians: int) -> Iterator[Step]:
+        yield Step("speaker transforms", self._fit_voices, Pass(False))
+        yield Step("tying tree", partial(self._tie, states=states), Pass(False))
+        for number, target in enumerate(_growth(states, gaussians, 5)):
+            for size in 0, target:  # A round of rest lets the halves of the latest split move apart.
+                yield Step(
+                    "adaptive triphones", partial(self._baum_welch, gaussians=size), _one_speed(2 * number + bool(size))
+                )
+            if number == 2:
+                yield Step("speaker transforms", self._fit_voices, Pass(False))
+        yield from (Step("adaptive triphones", self._baum_welch, Pass(realign)) for realign in (False, True))
+        yield Step("speaker transforms", self._fit_voices, Pass(False))
+        yield from [Step("adaptive triphones", self._baum_welch, Pass(False))] * 3
+        yield Step("adaptation basis", self._find_basis, Pass(False, _ORIGINAL))
 
-    def _grow(self, name: str, states: int, gaussians: float, between: Step) -> Iterator[Step]:
-        """Grow the mixtures. The states' posteriors change slowly, so most rounds reuse the latest ones."""
-        for number, target in enumerate(_growth(states, gaussians, 6) + [0] * 4):
-            yield Step(name, partial(self._baum_welch, gaussians=target, realign=number in (3, 7)))
-            if number in ((0, 2, 6) if name.startswith("LDA") else (3, 7)):
-                yield between
+    def _discriminative(self) -> Iterator[Step]:
+        yield Step("rival words", self._find_rivals, Pass(False, _ORIGINAL))
+        for number in range(MMI_ROUNDS):
+            yield Step("boosted MMI", self._discriminate, _one_speed(number + 1))
+        for number in range(FIRST_MMI_ROUNDS):
+            yield Step("boosted MMI of the first pass", self._discriminate_unadapted, _one_speed(number + 1))
 
-    def _baum_welch(self, learnt: Learnt, *, gaussians: int, realign: bool = True, hours: float = np.inf) -> Learnt:
+    def _baum_welch(self, learnt: Learnt, over: Pass, gaussians: int = 0) -> Learnt:
         """One round of expectation and maximisation, then splitting up to `gaussians`."""
-        statistics = self._expect(learnt, _hmm_statistics, realign=realign, hours=hours)
+        statistics = self._expect(learnt, over, _hmm_statistics)
         hmms = reestimate(learnt.acoustic.final_hmms, statistics)
         if gaussians:
             hmms = dataclasses.replace(hmms, mixtures=split(hmms.mixtures, statistics.gaussians.counts, gaussians))
-        self.news += f"{hmms.mixtures.states} states, {len(hmms.mixtures.weights)} Gaussians"
+        self.news.append(f"{len(hmms.mixtures.weights)} Gaussians")
         return learnt.with_hmms(hmms)
 
-    def _tie(self, learnt: Learnt, *, states: int, realign: bool = True, hours: float = np.inf) -> Learnt:
-        statistics = self._expect(learnt, ContextStatistics.gather, realign=realign, hours=hours)
+    def _tie(self, learnt: Learnt, over: Pass, states: int) -> Learnt:
+        statistics = self._expect(learnt, over, ContextStatistics.gather)
         hmms = tie_states(statistics, len(learnt.vocabulary.phone_names), states)
-        self.news += f"{hmms.mixtures.states} states"
+        self.news.append(f"{hmms.mixtures.states} states")
         return learnt.with_hmms(hmms)
 
-    def _project(self, learnt: Learnt, *, states: int) -> Learnt:
-        """New features, and new HMMs for them from the old ones' alignment."""
-        projection = self._expect(learnt, LdaStatistics.gather, realign=True).projection()
-        learnt = learnt.with_acoustic(front_end=dataclasses.replace(learnt.acoustic.front_end, projection=projection))
-        return self._tie(learnt, states=states, realign=False)
+    def _project(self, learnt: Learnt, over: Pass) -> Learnt:
+        """New features. The HMMs no longer fit them, so the next step makes new ones from the saved alignment."""
+        projection = self._expect(learnt, over, LdaStatistics.gather).projection()
+        return learnt.with_acoustic(front_end=dataclasses.replace(learnt.acoustic.front_end, projection=projection))
 
-    def _rotate(self, learnt: Learnt) -> Learnt:
-        return self._expect(learnt, MlltStatistics.gather).rotate(learnt)
+    def _rotate(self, learnt: Learnt, over: Pass) -> Learnt:
+        return self._expect(learnt, over, MlltStatistics.gather).rotate(learnt)
 
-    def _count_pronunciations(self, learnt: Learnt) -> Learnt:
-        counts = self._expect(learnt, PronunciationCounts.gather, realign=True)
-        return learnt._replace(vocabulary=counts.update(learnt.vocabulary))
+    def _count_pronunciations(self, learnt: Learnt, over: Pass) -> Learnt:
+        return learnt._replace(
+            vocabulary=self._expect(learnt, over, PronunciationCounts.gather).update(learnt.vocabulary)
+        )
 
-    def _fit_voices(self, learnt: Learnt) -> Learnt:
+    def _fit_voices(self, learnt: Learnt, over: Pass) -> Learnt:
         hmms = learnt.acoustic.final_hmms
-        self.news = f"{self._expect(learnt.with_acoustic(hmms=hmms, adaptive=None), fit_voices)} voices"
+        # The first time, the HMMs are for unadapted features, and need no second round to find their Gaussians.
+        collect = partial(fit_voices, rounds=2 if learnt.acoustic.adaptive else 1)
+        self.news.append(f"{self._expect(learnt.with_acoustic(hmms=hmms, adaptive=None), over, collect)} voices")
         return learnt.with_acoustic(adaptive=Adaptive(hmms, TransformPrior.uninformed(hmms.mixtures)))
 
-    def _find_basis(self, learnt: Learnt) -> Learnt:
-        hmms, statistics = learnt.acoustic.final_hmms, self._expect(learnt, BasisStatistics.gather)
-        prior = TransformPrior.uninformed(hmms.mixtures)
-        return learnt.with_acoustic(adaptive=Adaptive(hmms, prior.with_basis(*statistics) if statistics.utterances else prior))
+    def _find_basis(self, learnt: Learnt, over: Pass) -> Learnt:
+        hmms = learnt.acoustic.final_hmms
+        statistics = self._expect(learnt.with_acoustic(hmms=hmms, adaptive=None), over, BasisStatistics.gather)
+        return learnt.with_acoustic(
+            adaptive=Adaptive(hmms, TransformPrior.uninformed(hmms.mixtures).with_basis(*statistics))
+        )
 
-    def _find_rivals(self, learnt: Learnt) -> Learnt:
-        texts = (text.split() for shard in self.shards for text in shard.read(Speech).transcripts)
-        arcs = self._expect(learnt, partial(find_rivals, unigram=train_lm(texts, order=1)), realign=True)
-        self.news += f"{arcs:,} lattice arcs"
+    def _find_rivals(self, learnt: Learnt, over: Pass) -> Learnt:
+        unigram = train_lm((text.split() for shard in self.shards for text in shard.read(Speech).transcripts), order=1)
+        # The first pass's HMMs are the quicker, and make more mistakes to learn from.
+        arcs = self._expect(learnt.with_acoustic(adaptive=None), over, partial(find_rivals, unigram=unigram))
+        self.news.append(f"{arcs} lattice arcs")
         return learnt
 
-    def _discriminate(self, learnt: Learnt) -> Learnt:
-        hmms, statistics = learnt.acoustic.final_hmms, self._expect(learnt, MmiStatistics.gather)
-        self.news = f"the right phone in {100 * statistics.right / statistics.frames:.1f}% of frames"
+    def _discriminate(self, learnt: Learnt, over: Pass) -> Learnt:
+        hmms, statistics = learnt.acoustic.final_hmms, self._expect(learnt, over, MmiStatistics.gather)
+        self.news.append(f"the right phone in {100 * statistics.right / statistics.frames:.1f}% of frames")
         return learnt.with_hmms(dataclasses.replace(hmms, mixtures=statistics.update(hmms.mixtures)))
 
-    def _discriminate_unadapted(self, learnt: Learnt) -> Learnt:
-        return self._discriminate(learnt.with_acoustic(adaptive=None)).with_acoustic(adaptive=learnt.acoustic.adaptive)
+    def _discriminate_unadapted(self, learnt: Learnt, over: Pass) -> Learnt:
+        unadapted = self._discriminate(learnt.with_acoustic(adaptive=None), over)
+        return unadapted.with_acoustic(adaptive=learnt.acoustic.adaptive)
 
-    def _expect(
-        self,
-        learnt: Learnt,
-        collect: Callable[[AlignedShard], Statistics],
-        *,
-        realign: bool = False,
-        hours: float = np.inf,
-    ) -> Statistics:
-        """Sum statistics over the shards, always in the same order. `hours` limits it to the shortest utterances."""
-        work = partial(expect, learnt=learnt, collect=collect, realign=realign, share=min(1.0, hours / self.hours))
-        statistics, fit = functools.reduce(lambda a, b: (add(a[0], b[0]), add(a[1], b[1])), self.workers.map(work, self.shards))
-        if realign:
+    def _expect(self, learnt: Learnt, over: Pass, collect: Callable[[AlignedShard], Statistics]) -> Statistics:
+        """Sum statistics over the shards, always in the same order."""
+        work = partial(
+            expect, learnt=learnt, collect=collect, realign=over.realign, share=min(1, over.hours / self.hours)
+        )
+        shards = [shard.at_speed(speed) for shard in self.shards for speed in over.speeds]
+        statistics, fit = functools.reduce(add, self.workers.map(work, shards))
+        if over.realign:
             if fit.frames == 0:
                 raise InputError("no utterance could be aligned with its text; check that transcripts and audio match")
-            self.news, self.unaligned = f"log likelihood {fit.log_likelihood / fit.frames:.2f} a frame; ", fit.unaligned
+            self.news.append(f"log likelihood {fit.log_likelihood / fit.frames:.2f} a frame")
+            self.unaligned = fit.unaligned
         return statistics
+
+
+def _one_speed(number: int) -> Pass:
+    """A third of the work, on other copies of the speech each time."""
+    return Pass(False, (SPEEDS[number % len(SPEEDS)],))
 
 
 def _hmm_statistics(shard: AlignedShard) -> HmmStatistics:

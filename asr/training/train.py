@@ -76,10 +76,10 @@ def _run_steps(trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, fo
     trainer.unaligned = tuple(filter(None, unaligned))
     log.info("Training on %.1f minutes of speech%s", 60 * trainer.hours, f", resuming after step {done}" * (done > 0))
     for number, step in enumerate(steps[done:], done + 1):
-        trainer.news = ""
-        learnt = step.run(learnt)
+        trainer.news = []
+        learnt = step.run(learnt, step.over)
         Checkpoint(number, learnt, trainer.unaligned).save(folder)
-        log.info("Step %2d of %d, %s%s", number, len(steps), step.name, trainer.news and f": {trainer.news}")
+        log.info("Step %2d of %d, %s", number, len(steps), ", ".join([step.name, *trainer.news]).replace(",", ":", 1))
     _warn(f"{name}: could not be aligned and was left out; check its text" for name in trainer.unaligned)
     return learnt
 

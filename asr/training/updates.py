@@ -24,7 +24,9 @@ class HmmStatistics(NamedTuple):
     stays: np.ndarray  # (states): self-loops taken
 
     @classmethod
-    def gather(cls, mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors, stays: np.ndarray) -> "HmmStatistics":
+    def gather(
+        cls, mixtures: Mixtures, frames: np.ndarray, posteriors: Posteriors, stays: np.ndarray
+    ) -> "HmmStatistics":
         gaussians = GaussianStatistics.gather(mixtures, frames, posteriors)
         return cls(gaussians, np.bincount(posteriors.tied_state, stays, mixtures.states))
 

@@ -33,17 +33,17 @@ def test_a_frame_is_centred_on_its_hundredth_of_a_second():
 def test_deltas_are_slope_and_curvature():
     t = np.arange(30, dtype=np.float32)
     front_end = FrontEnd.with_deltas(16000)
-    width = front_end.cepstra(np.ones(0, np.float32)).shape[1]
+    width = front_end.cepstra(np.ones(0, np.float32)).values.shape[1]
     features = front_end.features(np.tile(t[:, None] ** 2, width))[4:-4].reshape(22, 3, -1)
     np.testing.assert_allclose(features[:, :, 0], np.stack([t**2, 2 * t, 2 + 0 * t], axis=1)[4:-4], atol=1e-3)
 
 
 def test_gain_and_dc_offset_do_not_change_the_cepstra(sample):
     samples, front_end = soundfile.read(sample, dtype="float32")[0], FrontEnd.with_deltas(16000)
-    expected = front_end.cepstra(samples)
-    np.testing.assert_array_equal(front_end.cepstra(samples), expected)
-    np.testing.assert_allclose(front_end.cepstra(samples * np.float32(1e-6)), expected, atol=0.02)
-    np.testing.assert_allclose(front_end.cepstra(samples + np.float32(0.3)), expected, atol=0.05)
+    expected = front_end.cepstra(samples).values
+    np.testing.assert_array_equal(front_end.cepstra(samples).values, expected)
+    np.testing.assert_allclose(front_end.cepstra(samples * np.float32(1e-6)).values, expected, atol=0.02)
+    np.testing.assert_allclose(front_end.cepstra(samples + np.float32(0.3)).values, expected, atol=0.05)
 
 
 def test_padding_is_trimmed_and_counted():

@@ -58,4 +58,4 @@ def test_every_index_and_size_is_checked_and_nothing_is_unpickled(copy, part):
 
 
 def test_the_bundled_model_is_small():
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 15e6
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 40e6

@@ -44,7 +44,7 @@ def test_neither_row_order_nor_jobs_changes_the_model(tmp_path, monkeypatch):
 def test_likelihood_rises_from_the_flat_start(toy_corpus, caplog):
     with caplog.at_level(logging.INFO, "asr"):
         asr.train(toy_corpus)
-    values = [float(value) for value in re.findall(r"monophones: +log likelihood (\S+)", caplog.text)]
+    values = [float(value) for value in re.findall(r"monophones: log likelihood (\S+)", caplog.text)]
     assert values[:5] == sorted(values[:5]) and values[-1] > values[0] + 10
 
 

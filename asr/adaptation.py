@@ -1,0 +1,110 @@
+"""`asr.adapt`: a model fitted, for good, to one person or one room."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from asr.acoustic.fmllr import apply_transform, fit_transform
+from asr.acoustic.forward_backward import Posteriors, forward_backward
+from asr.acoustic.graphs import expand, transcript_graph
+from asr.acoustic.mixtures import with_squares
+from asr.acoustic.model import AcousticModel, Adaptive
+from asr.acoustic.statistics import GaussianStatistics
+from asr.corpus import Corpus, Utterance, read_corpus, read_inputs
+from asr.decoder import Decoder
+from asr.features.front_end import subtract_means
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.recordings import read_recording, runs_of_pieces
+from asr.model import Model
+from asr.search.beam import SearchSettings
+from asr.search.network import build_network
+from asr.words import guess, missing_words
+from lm.errors import InputError
+from lm.files import PathLike
+from lm.text import words
+
+log = logging.getLogger(__name__)
+
+PRIOR_FRAMES = 20.0  # what an old mean counts for, beside the new frames
+LEAST_SECONDS, MOST_SECONDS = 5, 3 * 3600
+
+
+def adapt(speech: PathLike | Corpus, model: Model | PathLike | None = None) -> Model:
+    """Fit a model to some minutes of speech: a corpus, or audio alone, which is first transcribed.
+
+    The voice's fMLLR transform goes into the front end, and then each mean moves towards the frames that it has
+    seen (MAP). Utterances that cannot be used are logged, and added to the `problems` of a Corpus.
+    """
+    model = model if isinstance(model, Model) else Model.load(model)
+    corpus = speech if isinstance(speech, Corpus) else read_speech([speech])
+    features, posteriors = _gather(model, corpus)
+    for problem in corpus.problems:
+        log.warning("%s", problem)
+    if posteriors.weight.sum() < LEAST_SECONDS * FRAMES_PER_SECOND:
+        raise InputError(f"there is under {LEAST_SECONDS} s of usable speech to adapt to; give a few minutes")
+    log.info("Adapting to %.1f minutes of speech", posteriors.weight.sum() / FRAMES_PER_SECOND / 60)
+    front_end, adaptive = model.acoustic.front_end, model.acoustic.adaptive
+    assert adaptive is not None
+    mixtures = adaptive.hmms.mixtures
+    transform = fit_transform(adaptive.prior, mixtures, features, posteriors, rounds=4)
+    counts, sums = GaussianStatistics.gather(mixtures, with_squares(apply_transform(transform, features)), posteriors)
+    means = (PRIOR_FRAMES * mixtures.means + sums[:, : features.shape[1]]) / (PRIOR_FRAMES + counts[:, None])
+    # The projection has no offset, so the means take the transform's instead.
+    mixtures = dataclasses.replace(mixtures, means=(means - transform[:, -1]).astype(np.float32))
+    front_end = dataclasses.replace(front_end, projection=front_end.projection @ transform[:, :-1].T)
+    hmms = dataclasses.replace(adaptive.hmms, mixtures=mixtures)
+    return dataclasses.replace(model, acoustic=AcousticModel(front_end, hmms, Adaptive(hmms, adaptive.prior)))
+
+
+def read_speech(inputs: Sequence[PathLike]) -> Corpus:
+    """Audio files, folders and manifests, with their transcripts where they have them."""
+    speech = Corpus()
+    for given in inputs:
+        corpus = read_inputs([given])
+        if os.path.isdir(given):
+            with contextlib.suppress(InputError):
+                corpus = transcribed if (transcribed := read_corpus(given)).utterances else corpus
+        speech.utterances += corpus.utterances
+        speech.problems += corpus.problems
+    return speech
+
+
+def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
+    """All the features end to end, and the posteriors of their speech frames."""
+    spoken = {word for utterance in corpus.utterances for word in words(utterance.text or "")}
+    unknown = guess(missing_words(sorted(spoken), model.vocabulary.index), model.letter_to_sound, model.phones, n=3)
+    model = dataclasses.replace(model, vocabulary=model.vocabulary.extended(unknown))
+    decoder = Decoder(model, build_network(model.vocabulary, model.lm.words), SearchSettings(first_beam=11.0))
+    features = [np.zeros((0, model.acoustic.front_end.projection.shape[1]), np.float32)]
+    parts, frames = [Posteriors(*np.zeros((2, 0), np.int32), np.zeros(0, np.float32))], 0
+    for utterance in corpus.utterances:
+        try:
+            for rows, posteriors in _align(utterance, decoder):
+                features.append(rows)
+                parts.append(posteriors._replace(frame=posteriors.frame + np.int32(frames)))
+                frames += len(rows)
+        except InputError as error:
+            corpus.problems.append(f"{utterance.origin or utterance.id}: {error}")
+        if frames > MOST_SECONDS * FRAMES_PER_SECOND:
+            raise InputError(f"there are over {MOST_SECONDS // 3600} hours to adapt to; give less, or use `asr train`")
+    return np.concatenate(features), Posteriors(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _align(utterance: Utterance, decoder: Decoder) -> Iterator[tuple[np.ndarray, Posteriors]]:
+    acoustic, vocabulary = decoder.model.acoustic, decoder.model.vocabulary
+    recording = read_recording(utterance, acoustic.front_end)
+    if not utterance.text:
+        for run in runs_of_pieces([recording], acoustic.front_end):
+            voice = [piece.features for piece in run]
+            yield np.concatenate(voice), decoder.guess_alignment(voice).speech_posteriors(acoustic.final_hmms)
+        return
+    features = acoustic.front_end.features(subtract_means([recording.cepstra])[0])
+    graph = expand(transcript_graph([words(utterance.text)], vocabulary), vocabulary)
+    alignment, fit = forward_backward(graph, acoustic.hmms, with_squares(features), np.array([0, len(features)]))
+    if fit[0] == -np.inf:
+        raise InputError("could not be aligned; check its text")
+    yield features, alignment.speech_posteriors(acoustic.final_hmms)

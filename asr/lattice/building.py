@@ -1,0 +1,30 @@
+"""From a finished search to a lattice, and from a lattice to a graph for forward-backward."""
+
+import numpy as np
+
+from asr.acoustic.graphs import WordGraph
+from asr.acoustic.vocabulary import Vocabulary
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.lattice.determinise import determinise
+from asr.lattice.graph import ARC, NO_WORD, Lattice
+from asr.lattice.rescoring import compose
+from asr.search.beam import BeamSearch
+
+
+def lattice_of(search: BeamSearch, vocabulary: Vocabulary) -> Lattice:
+    """The alternatives that a search kept for its latest utterance, with times from the first frame."""
+    found, network = search.arcs(), search.network
+    arcs = np.empty(len(found.leaf), ARC)
+    arcs["source"], arcs["target"], arcs["acoustic"], arcs["lm"] = found.source, found.target, found.acoustic, found.lm
+    arcs["word"] = vocabulary.word[network.pronunciation[found.leaf]]
+    lattice = Lattice(vocabulary.words, found.frame / FRAMES_PER_SECOND, arcs)
+    return compose(lattice, search.prior, network.word[found.leaf], search.settings.lattice_beam)
+
+
+def word_graph(lattice: Lattice, beam: float) -> WordGraph:
+    """Each of the lattice's word sequences once, with its language-model score and without its times."""
+    arcs = determinise(lattice, beam).arcs
+    words, endings = arcs[arcs["word"] != NO_WORD], arcs[arcs["word"] == NO_WORD]
+    log_final = np.full(arcs["target"].max(initial=1), -np.inf)
+    log_final[endings["source"]] = endings["lm"]
+    return WordGraph(words["source"], words["target"], words["word"], words["lm"], log_final, np.zeros(1, int))
