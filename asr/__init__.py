@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from asr.model import Model
     from asr.recognizer import Recognizer
     from asr.results import Transcript, Word
-    from asr.search.beam import SearchSettings
+    from asr.search.settings import SearchSettings
     from asr.training.train import train
 
 __version__ = "0.1.0"
@@ -19,7 +19,7 @@ __all__ = ["InputError", "Model", "Recognizer", "SearchSettings", "Transcript", 
 _MODULES = {
     "Model": "model",
     "Recognizer": "recognizer",
-    "SearchSettings": "search.beam",
+    "SearchSettings": "search.settings",
     "Transcript": "results",
     "Word": "results",
     "adapt": "adaptation",

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 import logging
-import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from asr.features.front_end import subtract_means
 from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.features.recordings import read_recording, runs_of_pieces
 from asr.model import Model
-from asr.search.beam import SearchSettings
 from asr.search.network import build_network
+from asr.search.settings import SearchSettings
 from asr.words import guess, missing_words
 from lm.errors import InputError
 from lm.files import PathLike
@@ -65,7 +65,7 @@ def read_speech(inputs: Sequence[PathLike]) -> Corpus:
     speech = Corpus()
     for given in inputs:
         corpus = read_inputs([given])
-        if os.path.isdir(given):
+        if Path(given).is_dir():
             with contextlib.suppress(InputError):
                 corpus = transcribed if (transcribed := read_corpus(given)).utterances else corpus
         speech.utterances += corpus.utterances
@@ -80,7 +80,7 @@ def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
     model = dataclasses.replace(model, vocabulary=model.vocabulary.extended(unknown))
     decoder = Decoder(model, build_network(model.vocabulary, model.lm.words), SearchSettings(first_beam=11.0))
     features = [np.zeros((0, model.acoustic.front_end.projection.shape[1]), np.float32)]
-    parts, frames = [Posteriors(*np.zeros((2, 0), np.int32), np.zeros(0, np.float32))], 0
+    parts, frames = [Posteriors(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))], 0
     for utterance in corpus.utterances:
         try:
             for rows, posteriors in _align(utterance, decoder):

@@ -14,8 +14,9 @@ from asr.arrays import offsets
 from asr.lattice.building import lattice_of, word_graph
 from asr.lattice.graph import Lattice
 from asr.model import Model
-from asr.search.beam import BeamSearch, SearchSettings
+from asr.search.beam import BeamSearch
 from asr.search.network import Network
+from asr.search.settings import SearchSettings
 
 _SUPERVISION_BEAM = 3.0
 

@@ -1,42 +1,81 @@
-"""Running one function over many items on all cores, with results in a fixed order."""
+"""Running one function over many items, on all cores or on a cluster, with results in a fixed order."""
 
 import collections
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import threadpoolctl
+
+from lm.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CONNECT_SECONDS = 30
 
 
+@dataclass(frozen=True)
 class Workers:
-    """A pool of threads. Inside its `with` block BLAS keeps to one thread, so results do not depend on `jobs`."""
+    """Threads or Dask workers. BLAS keeps to one thread in either, so results do not depend on how many there are."""
 
-    def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = jobs or usable_cores()
-
-    def __enter__(self) -> "Workers":
-        self._limits = threadpoolctl.threadpool_limits(1)
-        self._pool = ThreadPoolExecutor(self.jobs)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
-        self._limits.restore_original_limits()
+    submit: Callable[..., Any]  # (function, item) -> future
+    share: Callable[[Any], Any]  # sends a function and all that it holds to the workers, once
+    count: int
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like the built-in. Only a few results are ever waiting, so memory does not grow with the items."""
-        waiting: collections.deque[Future[Result]] = collections.deque()
+        waiting: collections.deque[Any] = collections.deque()
+        shared = self.share(function)
         for item in items:
-            waiting.append(self._pool.submit(function, item))
-            if len(waiting) > 3 * self.jobs:
+            waiting.append(self.submit(shared, item))
+            if len(waiting) > 3 * self.count:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def open_workers(jobs: int | None = None, scheduler: str | None = None) -> contextlib.AbstractContextManager[Workers]:
+    """`jobs` threads, by default one for each core, or the workers of the Dask scheduler at an address."""
+    return _threads(jobs or _usable_cores()) if scheduler is None else _cluster(scheduler)
+
+
+@contextlib.contextmanager
+def _threads(count: int) -> Iterator[Workers]:
+    with threadpoolctl.threadpool_limits(1):
+        pool = ThreadPoolExecutor(count)
+        try:
+            yield Workers(pool.submit, lambda function: function, count)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask; install nicebeach with its `cluster` extra") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{address}: no Dask scheduler with workers answers there ({error}); start them") from None
+    with client, threadpoolctl.threadpool_limits(1):
+        # Every worker gets its own copy of the function, so losing one worker loses nothing.
+        share = functools.partial(client.scatter, broadcast=True, hash=False)
+        submit = functools.partial(client.submit, _call, pure=False)
+        yield Workers(submit, share, sum(client.nthreads().values()))
+
+
+def _call(function: Callable[[Item], Result], item: Item) -> Result:
+    threadpoolctl.threadpool_limits(1)  # never lifted, since the worker's other threads may be in BLAS
+    return function(item)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -3,6 +3,8 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy.typing as npt
 
@@ -16,10 +18,10 @@ from asr.lattice.consensus import confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
 from asr.model import Model
-from asr.parallel import Workers
+from asr.parallel import open_workers
 from asr.results import Transcript
-from asr.search.beam import SearchSettings
 from asr.search.network import build_network
+from asr.search.settings import SearchSettings, settings_for
 from asr.words import WordList, as_lexicon, as_lm
 from lexicon import Lexicon
 from lm.errors import InputError
@@ -32,6 +34,7 @@ class Recognizer:
 
     `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's,
     and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices.
+    `preset` is "fast", "default", "accurate", or settings of your own.
     """
 
     def __init__(
@@ -42,12 +45,12 @@ class Recognizer:
         lexicon: Lexicon | PathLike | None = None,
         text: PathLike | None = None,
         rescore: NgramModel | PathLike | None = None,
-        settings: SearchSettings | None = None,
+        preset: str | SearchSettings = "default",
     ) -> None:
         model = model if isinstance(model, Model) else Model.load(model)
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
-        self.settings, self._rescoring_lm = settings or SearchSettings(), as_lm(rescore)
+        self.settings, self._rescoring_lm = settings_for(preset), as_lm(rescore)
         self._use(model if text is None else model.with_text(text))
 
     @property
@@ -64,21 +67,24 @@ class Recognizer:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen."""
         front_end = self.model.acoustic.front_end
         if isinstance(audio, str | os.PathLike):
-            recording = read_recording(Utterance("", audio, channel=channel), front_end)  # type: ignore[arg-type]
+            recording = read_recording(Utterance("", Path(audio), channel=channel), front_end)
         else:
-            recording = Recording.of(from_array(audio, sample_rate, front_end.sample_rate, channel=channel), front_end)
+            recording = Recording.of(
+                from_array(audio, sample_rate or 0, front_end.sample_rate, channel=channel), front_end
+            )
         return self._decode([recording])[0]
 
     def transcribe_all(
-        self, utterances: Iterable[Utterance], *, jobs: int | None = None
+        self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None
     ) -> Iterator[Transcript | InputError]:
-        """Recognise many utterances on all cores, adapting to each named speaker.
+        """Recognise many utterances on all cores or on a Dask cluster, adapting to each named speaker.
 
         Results come in the order of the utterances. One that cannot be read yields its error.
         """
         listed = list(utterances)
-        groups, finished, due = sorted(group_by_voice(listed), key=min), {}, 0
-        with Workers(jobs) as workers:
+        groups, due = sorted(group_by_voice(listed), key=min), 0
+        finished: dict[int, Transcript | InputError] = {}
+        with open_workers(jobs, scheduler) as workers:
             voices = workers.map(self._transcribe_voice, ([listed[i] for i in group] for group in groups))
             for group, results in zip(groups, voices, strict=True):
                 finished.update(zip(group, results, strict=True))
@@ -107,9 +113,17 @@ class Recognizer:
             [slot for part in own for slot in confusion_network(part, self.settings.lattice_beam)] for own in parts
         )
         return [
-            Transcript(tuple(choose_words(network)), Lattice.chain(own), network)
+            Transcript(tuple(choose_words(network)), Lattice.chain(own).with_own_words(), network)
             for own, network in zip(parts, networks, strict=True)
         ]
+
+    def __getstate__(self) -> tuple[object, ...]:
+        """A cluster's workers get the model, and make their own searches."""
+        return self.settings, self._rescoring_lm, self.model
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.settings, self._rescoring_lm, model = state
+        self._use(model)
 
     def _use(self, model: Model) -> None:
         self._ready = (

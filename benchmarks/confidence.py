@@ -45,9 +45,8 @@ def main() -> None:
     weights = LogisticRegression(fit_intercept=False, C=100, max_iter=1000).fit(known[fitting], right[fitting]).coef_[0]
     print("weights from the fitting speakers:", weights.round(3).tolist())
     right, given = right[~fitting], given[~fitting]
-    print(
-        f"other speakers: calibration error {calibration_error(given, right):.3f}, ROC area {roc_auc_score(right, given):.3f}"
-    )
+    error, area = calibration_error(given, right), roc_auc_score(right, given)
+    print(f"other speakers: calibration error {error:.3f}, ROC area {area:.3f}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ DATA/lm holds text-5m.txt.xz, dev-clean.txt and bench.arpa.gz. Exits 1 if the pe
 import argparse
 import itertools
 import lzma
-import os
 import shutil
 import subprocess
 import sys
@@ -14,23 +13,18 @@ import tempfile
 import time
 from pathlib import Path
 
+from measuring import measure
+
 KENLM_PERPLEXITY = 292.75
 KENLM_DISCOUNTS = [(0.590, 0.994, 1.365), (0.747, 1.075, 1.376), (0.841, 1.143, 1.344)]
 TRAIN = "import lm, sys; model = lm.train(lm.read_sentences(sys.argv[1])); "
 
 
-def measure(label: str, *command: str | Path, peer_seconds: float | None = None) -> float:
-    """Run a command in a process of its own, and print and return its CPU seconds."""
-    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stderr=log) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{label} failed:\n{log.read()}")
-    seconds = usage.ru_utime + usage.ru_stime
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    ratio = f"  {seconds / peer_seconds:.2f} times KenLM's time" if peer_seconds else ""
-    print(f"{label:32}{seconds:6.2f} CPU s {megabytes:6.0f} MB{ratio}", flush=True)
-    return seconds
+def timed(label: str, *command: str | Path, peer_seconds: float | None = None) -> float:
+    usage = measure(*command)
+    ratio = f"  {usage.cpu / peer_seconds:.2f} times KenLM's time" if peer_seconds else ""
+    print(f"{label:32}{usage}{ratio}", flush=True)
+    return usage.cpu
 
 
 def compare_times(text: Path, bench_arpa: Path, scratch: Path) -> None:
@@ -40,12 +34,12 @@ def compare_times(text: Path, bench_arpa: Path, scratch: Path) -> None:
     subprocess.run([*python, warm_up, scratch / "warm.txt", scratch / "warm.arpa"], check=True)
     if lmplz := shutil.which("lmplz"):
         files = ("--text", text, "--arpa", scratch / "kenlm.arpa")
-        peer = measure("KenLM, text to ARPA", lmplz, "-o", "3", "-S", "1G", "-T", scratch, *files)
+        peer = timed("KenLM, text to ARPA", lmplz, "-o", "3", "-S", "1G", "-T", scratch, *files)
     else:
         print("KenLM's lmplz is not on PATH, so there are no time ratios.")
     for name, save in [("ARPA", "lm.write_arpa(model, sys.argv[2])"), ("binary", "model.save(sys.argv[2])")]:
-        measure(f"Ours, text to {name}", *python, TRAIN + save, text, scratch / f"ours.{name}", peer_seconds=peer)
-    measure("Ours, reading bench.arpa.gz", *python, "import lm, sys; lm.read_arpa(sys.argv[1])", bench_arpa)
+        timed(f"Ours, text to {name}", *python, TRAIN + save, text, scratch / f"ours.{name}", peer_seconds=peer)
+    timed("Ours, reading bench.arpa.gz", *python, "import lm, sys; lm.read_arpa(sys.argv[1])", bench_arpa)
 
 
 def compare_models(text: Path, dev: list[list[str]], scratch: Path) -> bool:

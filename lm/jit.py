@@ -7,13 +7,19 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for kernels. A step is compiled once for each type of its arguments, and a literal is a type of its own.
+int64 = cast(Callable[[Any], int], np.int64)
+int32 = cast(Callable[[Any], int], np.int32)
+unsigned = cast(Callable[[Any], int], np.uint32)  # As an index, this spares the test for counting from the end.
 
 # Full fastmath assumes that there are no infinities, and -inf is our log of zero.
 _SAFE_FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
@@ -26,20 +32,34 @@ def kernel(function: Function) -> Function:
 
     Such code needs no reference counts, which would otherwise dominate small steps that take tuples of arrays.
     """
-    return _compile(function, _nrt=False, forceinline=True)
+    return _cached(_compile(function, _nrt=False))
 
 
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that makes arrays of its own."""
-    return _compile(function, _nrt=True)
+    return _cached(_compile(function, _nrt=True))
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, fastmath=_SAFE_FASTMATH, error_model="numpy", **options)(function)  # type: ignore[call-overload]
+def inlined(function: Function) -> Function:
+    """A step of a kernel, which becomes part of it. Only kernels may call it."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def subroutine(function: Function) -> Function:
+    """A large or rare step of a kernel, which is compiled once however often it is used. Only kernels may call it."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def _compile(function: Function, **options: bool) -> Any:
+    fixed = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**fixed, **options)(function)  # type: ignore[call-overload]
+
+
+def _cached(dispatcher: Any) -> Any:
     config: Any = numba.config
     users_choice = config.CACHE_DIR
     root = users_choice or platformdirs.user_cache_dir("nicebeach")
-    config.CACHE_DIR = os.fspath(Path(root, fingerprint(function.__module__)))
+    config.CACHE_DIR = os.fspath(Path(root, fingerprint(dispatcher.py_func.__module__)))
     try:
         dispatcher.enable_caching()
     except RuntimeError:

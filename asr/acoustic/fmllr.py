@@ -26,7 +26,7 @@ _F = np.float32
 
 
 class FmllrStatistics(NamedTuple):
-    """With rows w of the transform [A b], the log likelihood is `count log|A| + sum(w @ linear - w @ quadratic @ w / 2)`."""
+    """Over rows w of [A b], the log likelihood is `frames * log|A| + sum(w @ linear - w @ quadratic @ w / 2)`."""
 
     frames: float
     linear: np.ndarray  # (dimensions, dimensions + 1)

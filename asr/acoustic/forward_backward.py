@@ -13,7 +13,7 @@ from asr.acoustic.hmms import Hmms
 from asr.acoustic.mixtures import LinearMixtures, score_state
 from asr.acoustic.tying import PHONE, STATES_PER_PHONE
 from asr.acoustic.vocabulary import FILLERS
-from lm.jit import kernel
+from lm.jit import inlined, int64, kernel
 
 BEAMS = (50.0, 150.0, 600.0)  # tried in turn until a path reaches the end; float64 holds exp(-600)
 LEAST_POSTERIOR = 0.01
@@ -126,10 +126,10 @@ def _forward(
     beam: float,
 ) -> tuple[int, float]:
     """Fill in the alphas. Returns the number of cells, or -1 if there is no room, and the log likelihood."""
-    cells, reached = trellis.cells, np.int64(0)
+    cells, reached = trellis.cells, int64(0)
     for start in range(graph.first_start[utterance], graph.first_start[utterance + 1]):
         reached = _pour(trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start])
-    first, count, log_scale = 0, np.int64(0), 0.0
+    first, count, log_scale = 0, int64(0), 0.0
     for t in range(span[0], span[1]):
         for i in range(first, count):
             reached = _pour_onwards(graph, scoring, trellis, reached, cells[i])
@@ -138,14 +138,14 @@ def _forward(
             return -1, 0.0
         first = count
         count, best = _observe(scoring, trellis, reached, first, frames[t], t, beam)
-        reached, log_scale = np.int64(0), log_scale + best
+        reached, log_scale = int64(0), log_scale + best
     total = 0.0
     for i in range(first, count):
         total += cells[i].alpha * _stopping(graph, scoring, cells[i].state)
     return count, log_scale + np.log(total)
 
 
-@kernel
+@inlined
 def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
     if trellis.mass[state] == 0 and mass > 0:
         trellis.reached[reached] = state
@@ -154,10 +154,10 @@ def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
     return reached
 
 
-@kernel
+@inlined
 def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, cell: np.record) -> int:
     """Spread one cell's alpha over its transitions."""
-    state, tied = np.int64(cell.state), scoring.tied[cell.state]
+    state, tied = int64(cell.state), scoring.tied[cell.state]
     node, k = divmod(state, STATES_PER_PHONE)
     reached, leaving = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied]), cell.alpha * scoring.leave[tied]
     if k < _LAST:
@@ -167,7 +167,7 @@ def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, re
     return reached
 
 
-@kernel
+@inlined
 def _observe(
     scoring: _Scoring, trellis: _Trellis, reached: int, first: int, frame: np.ndarray, t: int, beam: float
 ) -> tuple[int, float]:
@@ -195,7 +195,7 @@ def _observe(
     return count, best
 
 
-@kernel
+@inlined
 def _stopping(graph: TriphoneGraph, scoring: _Scoring, state: int) -> float:
     node, k = divmod(state, STATES_PER_PHONE)
     return scoring.leave[scoring.tied[state]] * graph.final_weight[node] if k == _LAST else 0.0
@@ -226,7 +226,7 @@ def _backward(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, count:
         end, next_end = first, end
 
 
-@kernel
+@inlined
 def _leaving(graph: TriphoneGraph, scoring: _Scoring, ahead: np.ndarray, cell: np.record) -> float:
     """The part of a state's beta that comes from moving on."""
     node, k = divmod(cell.state, STATES_PER_PHONE)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.arrays import are_offsets, require
-from lm.jit import kernel
+from lm.jit import inlined, kernel, unsigned
 
-_GAUSSIANS_PER_PRODUCT = 512  # Keeps the product in the cache until it has been summed.
+_TOGETHER = 4  # frames scored at once, which share the loading of each Gaussian
 _F = np.float32
 _BITS_OF_ONE, _BITS_PER_NAT = np.int32(127 << 23), _F(2**23 / np.log(2))
 
@@ -23,6 +23,12 @@ class LinearMixtures(NamedTuple):
     first: np.ndarray
     slopes: np.ndarray
     constants: np.ndarray
+
+
+class _Scratch(NamedTuple):
+    floor: np.ndarray  # (frames): what an outline must reach
+    chosen: np.ndarray  # the frames at which one state's does
+    terms: np.ndarray  # (_TOGETHER, Gaussians of a state)
 
 
 @dataclass(frozen=True)
@@ -57,21 +63,35 @@ class Mixtures:
         slopes = np.hstack([self.means * precisions, -0.5 * precisions])
         return LinearMixtures(self.first.astype(np.int32), slopes.astype(_F), constants.astype(_F))
 
-    def log_likelihoods(self, features: np.ndarray) -> np.ndarray:
-        """Every frame against every state, (frames, states), to within 0.06. Fastest on a few hundred frames."""
-        first, slopes, constants = self.linear
-        columns = np.ascontiguousarray(with_squares(features).T)
-        scores, totals = np.empty((self.states, len(features)), _F), np.empty(len(features), _F)
-        for low, high in self._state_groups:
-            products = slopes[first[low] : first[high]] @ columns
-            _sum_mixtures(products, first[low : high + 1], constants, totals, scores[low:high])
+    def log_likelihoods(self, features: np.ndarray, beam: float = np.inf) -> np.ndarray:
+        """Every frame against every state, (frames, states). Fastest on blocks of a few hundred frames.
+
+        One matrix product scores an outline of each state: the single Gaussian that is most like its mixture. Where
+        that is within `beam` of the frame's best, the mixture's own score (to within 0.06) takes its place.
+        """
+        outlines, hope = self._outlines
+        frames = with_squares(features)
+        scores = outlines.slopes @ frames.T
+        scratch = _Scratch(
+            np.empty(len(frames), _F),
+            np.empty(len(frames) + _TOGETHER, np.int32),
+            np.empty((_TOGETHER, np.diff(self.first).max()), _F),
+        )
+        _refine(self.linear, outlines.constants, hope, frames, _F(beam), scratch, scores)
         return scores.T
 
     @functools.cached_property
-    def _state_groups(self) -> list[tuple[int, int]]:
-        cuts = np.searchsorted(self.first, np.arange(0, self.first[-1], _GAUSSIANS_PER_PRODUCT))
-        cuts = np.union1d(cuts, [self.states]).tolist()
-        return list(zip(cuts[:-1], cuts[1:], strict=True))
+    def _outlines(self) -> tuple[LinearMixtures, np.ndarray]:
+        """Each state as one Gaussian, and by how much its mixture usually beats that on the state's own frames."""
+
+        def average(values: np.ndarray) -> np.ndarray:
+            return np.add.reduceat((self.weights * values.T).T, self.first[:-1])
+
+        means = average(self.means)
+        variances = average(self.variances + (self.means - means[self.state_of_gaussian]) ** 2)
+        outlines = Mixtures(np.arange(self.states + 1), np.ones(self.states, _F), means, variances)
+        sharpness = average(np.log(self.weights) - 0.5 * np.log(self.variances).sum(axis=1))
+        return outlines.linear, np.maximum(sharpness + 0.5 * np.log(variances).sum(axis=1), 0).astype(_F)
 
 
 def with_squares(features: np.ndarray) -> np.ndarray:
@@ -82,7 +102,7 @@ def with_squares(features: np.ndarray) -> np.ndarray:
     return frames.reshape(len(features), 2 * features.shape[1])
 
 
-@kernel
+@inlined
 def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares: np.ndarray) -> float:
     """One state's log likelihood of one [x, x²] frame. Leaves each Gaussian's share of it in `shares`."""
     first, count = mixtures.first[state], mixtures.first[state + 1] - mixtures.first[state]
@@ -103,33 +123,68 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
 
 
 @kernel
-def _sum_mixtures(
-    products: np.ndarray, first: np.ndarray, constants: np.ndarray, total: np.ndarray, scores: np.ndarray
+def _refine(
+    mixtures: LinearMixtures,
+    constants: np.ndarray,
+    hope: np.ndarray,
+    frames: np.ndarray,
+    beam: np.float32,
+    scratch: _Scratch,
+    scores: np.ndarray,
 ) -> None:
-    """Log-sum each state's rows of `products`. The inner loops run over frames, so that they vectorise."""
+    """Finish the outlines' (states, frames) `scores`, and replace the promising ones."""
+    floor, chosen = scratch.floor, scratch.chosen
+    for t in range(len(floor)):
+        floor[t] = -np.inf
     for state in range(len(scores)):
-        best = scores[state]
-        for t in range(len(best)):
-            best[t], total[t] = -np.inf, 0
-        for g in range(first[state], first[state + 1]):
-            row, constant = products[g - first[0]], constants[g]
-            for t in range(len(best)):
-                best[t] = larger(best[t], row[t] + constant)
-        for g in range(first[state], first[state + 1]):
-            row, constant = products[g - first[0]], constants[g]
-            for t in range(len(best)):
-                total[t] += _rough_exp(row[t] + constant - best[t])
-        for t in range(len(best)):
-            best[t] += _rough_log(total[t])
+        row, constant, margin = scores[state], constants[state], hope[state] - beam
+        for t in range(len(row)):
+            row[t] += constant
+            floor[t] = larger(floor[t], row[t] + margin)
+    for state in range(len(scores)):
+        row, count, bonus = scores[state], 0, hope[state]
+        for t in range(len(row)):
+            chosen[unsigned(count)] = t
+            count += row[t] + bonus > floor[t]
+        for i in range(count, count + _TOGETHER):
+            chosen[i] = chosen[0]
+        for i in range(0, count, _TOGETHER):
+            _score_together(mixtures, state, frames, chosen[i:], scratch.terms, row)
 
 
-@kernel
+@inlined
+def _score_together(
+    mixtures: LinearMixtures, state: int, frames: np.ndarray, at: np.ndarray, terms: np.ndarray, row: np.ndarray
+) -> None:
+    first, count = mixtures.first[state], mixtures.first[state + 1] - mixtures.first[state]
+    x0, x1, x2, x3 = frames[at[0]], frames[at[1]], frames[at[2]], frames[at[3]]
+    for g in range(count):
+        slopes = mixtures.slopes[unsigned(first + g)]
+        s0 = s1 = s2 = s3 = mixtures.constants[unsigned(first + g)]
+        for d in range(len(slopes)):
+            s0, s1, s2, s3 = (
+                s0 + slopes[d] * x0[d],
+                s1 + slopes[d] * x1[d],
+                s2 + slopes[d] * x2[d],
+                s3 + slopes[d] * x3[d],
+            )
+        terms[0, g], terms[1, g], terms[2, g], terms[3, g] = s0, s1, s2, s3
+    for i in range(_TOGETHER):
+        best, total = _F(-np.inf), _F(0)
+        for g in range(count):
+            best = larger(best, terms[i, g])
+        for g in range(count):
+            total += _rough_exp(terms[i, g] - best)
+        row[at[i]] = best + _rough_log(total)
+
+
+@inlined
 def larger(a: np.float32, b: np.float32) -> np.float32:
     """`max` without its care for NaN, which makes it one instruction."""
     return a if a > b else b
 
 
-@kernel
+@inlined
 def _exp_of_negative(x: np.float32) -> np.float32:
     """exp(x) as exp(x / 32) ** 32, to within 1e-5: unlike the library's, this vectorises."""
     y = larger(x, _F(-20)) * _F(1 / 32)
@@ -139,13 +194,13 @@ def _exp_of_negative(x: np.float32) -> np.float32:
     return y
 
 
-@kernel
+@inlined
 def _rough_exp(x: np.float32) -> np.float32:
     """exp(x) to within 6%, by writing x / ln 2 into the exponent bits of a float (Schraudolph, 1999)."""
     return np.int32(np.int32(larger(x, _F(-80)) * _BITS_PER_NAT) + _BITS_OF_ONE).view(np.float32)
 
 
-@kernel
+@inlined
 def _rough_log(x: np.float32) -> np.float32:
     """The inverse of `_rough_exp`, so their errors cancel where one Gaussian dominates."""
     return _F(np.int32(_F(x).view(np.int32) - _BITS_OF_ONE)) * (_F(1) / _BITS_PER_NAT)

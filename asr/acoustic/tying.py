@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.arrays import require, within
-from lm.jit import kernel
+from lm.jit import kernel, subroutine
 
 STATES_PER_PHONE = 3
 POSITION, LEFT, PHONE, RIGHT = range(4)  # the columns of a context
@@ -46,7 +46,7 @@ class Tying(NamedTuple):
         require(within(children, 0, nodes - 1) and np.all(children > np.flatnonzero(~leaf)), "the tying tree loops")
 
 
-@kernel
+@subroutine
 def tied_state(tying: Tying, context: tuple[int, int, int, int], k: int) -> int:
     """Walk from the root for the phone's k-th state down to a leaf."""
     node = STATES_PER_PHONE * context[PHONE] + k

@@ -69,7 +69,7 @@ class Vocabulary:
         )
 
     def extended(self, lexicon: Lexicon) -> "Vocabulary":
-        """With more pronunciations, of new words or old. The cost is that of copying the arrays, not of sorting them."""
+        """With more pronunciations, of new words or old. It costs a copy of the arrays, not a sort."""
         extra, spelt = Vocabulary.from_lexicon(lexicon, self.phone_names), self.phones.tobytes()
         words = self.words + tuple(word for word in extra.words if word not in self.index)
         number = {word: index for index, word in enumerate(words[len(self.words) :], len(self.words))}
@@ -81,7 +81,7 @@ class Vocabulary:
                 )
                 for search in (bisect.bisect_left, bisect.bisect_right)
             )
-            if (owner := self.index.get(word, number.get(word))) not in self.word[low:high]:
+            if (owner := number[word] if word in number else self.index[word]) not in self.word[low:high]:
                 rows.append(row)
                 places.append(high)
                 word_of.append(owner)

@@ -33,7 +33,14 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the results to a file.")
 @click.option("--channel", type=click.IntRange(min=1), help="Use one channel, counting from 1.  [default: a mix]")
 @options.jobs
-@click.option("--adapt/--no-adapt", default=True, help="Adapt to each speaker, or make just one pass.")
+@options.scheduler
+@click.option(
+    "--preset",
+    type=click.Choice(["fast", "default", "accurate"]),
+    default="default",
+    help="Trade errors for speed: fast makes one pass, and accurate searches wider.",
+)
+@click.option("--adapt/--no-adapt", default=None, help="Adapt to each speaker, or make just one pass.")
 @click.option("--beam", type=_POSITIVE, help="Wider is slower and makes fewer search errors.")
 @click.option("--lm-weight", type=_POSITIVE, help="How much the language model counts against the sound.")
 def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **given: Any) -> None:
@@ -54,7 +61,7 @@ def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **g
     model_files = Path(given["model"]).glob("*") if given["model"] else []
     files = [given[name] for name in ("lm", "lexicon", "text", "add_words", "rescore")]
     with options.destination(output, [*inputs, *files, *model_files, *(each.audio for each in utterances)]) as stream:
-        results = _recognizer(given).transcribe_all(utterances, jobs=given["jobs"])
+        results = _recognizer(given).transcribe_all(utterances, jobs=given["jobs"], scheduler=given["scheduler"])
         progress = tqdm(utterances, unit="file", leave=False, disable=stream.isatty() or only_one_file or None)
         for utterance, result in zip(progress, results, strict=True):
             if isinstance(result, InputError):
@@ -69,14 +76,13 @@ def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **g
 
 def _recognizer(given: dict[str, Any]) -> "Recognizer":
     from asr.recognizer import Recognizer
-    from asr.search.beam import SearchSettings
+    from asr.search.settings import PRESETS
     from asr.words import read_word_list
 
-    settings = SearchSettings(
-        **{name: given[name] for name in ("adapt", "beam", "lm_weight") if given[name] is not None}
-    )
+    changes = {name: given[name] for name in ("adapt", "beam", "lm_weight") if given[name] is not None}
+    settings = dataclasses.replace(PRESETS[given["preset"]], **changes)
     language = {name: given[name] for name in ("lm", "lexicon", "text", "rescore")}
-    recognizer = Recognizer(given["model"], settings=settings, **language)
+    recognizer = Recognizer(given["model"], preset=settings, **language)
     if given["add_words"]:
         recognizer.add_words(read_word_list(given["add_words"], recognizer.model.phones))
     return recognizer

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 @click.option("--lm", metavar="ARPA", help="A language model.  [default: one made from the transcripts]")
 @click.option("--text", metavar="FILE", help="Text to make the language model from.")
 @options.jobs
+@options.scheduler
 def train(corpus_path: str, output: Path, **given: Any) -> None:
     """Train a recogniser. CORPUS is a manifest, a folder of audio with transcripts, or a Kaldi data folder.
 

@@ -53,7 +53,7 @@ def _read_input(argument: PathLike) -> Corpus:
         raise InputError(f"{argument}: no such file or folder; check the path")
     if path.is_dir() or _is_manifest(path):
         return _read(path, need_text=False)
-    return Corpus([Utterance(path.stem, path.absolute() if str(path) == "-" else path, origin=str(path))])
+    return Corpus([Utterance(path.stem, path.absolute(), origin=str(path))])
 
 
 def _is_manifest(path: Path) -> bool:

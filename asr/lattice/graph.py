@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from asr.arrays import offsets
-from lm.jit import kernel
+from lm.jit import inlined, kernel
 
 NO_WORD = 0  # on arcs for pauses and for the end of the sentence
 
@@ -87,6 +87,12 @@ class Lattice:
         """With times moved to a clock on which the lattice begins at `start`, and none later than `end`."""
         return dataclasses.replace(self, times=np.minimum(self.times + start, end))
 
+    def with_own_words(self) -> "Lattice":
+        """Without the spellings that no arc uses, which may be a whole vocabulary."""
+        arcs, used = self.arcs.copy(), np.union1d(self.arcs["word"], [NO_WORD])
+        arcs["word"] = np.searchsorted(used, arcs["word"])
+        return Lattice([self.words[word] for word in used.tolist()], self.times, arcs)
+
     def _shortfall(self, scale: float, *, viterbi: bool) -> np.ndarray:
         forward, backward = self.forward_backward(scale=scale, viterbi=viterbi)
         return backward[0] - (forward[self.arcs["source"]] + scale * self.scores + backward[self.arcs["target"]])
@@ -104,7 +110,7 @@ def _sweep(arcs: np.ndarray, scores: np.ndarray, viterbi: bool, forward: np.ndar
         backward[arcs[i].source] = _combine(backward[arcs[i].source], backward[arcs[i].target] + scores[i], viterbi)
 
 
-@kernel
+@inlined
 def _combine(a: float, b: float, viterbi: bool) -> float:
     high, low = max(a, b), min(a, b)
     return high if viterbi or low == -np.inf else high + np.log1p(np.exp(low - high))

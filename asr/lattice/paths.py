@@ -28,7 +28,8 @@ def n_best(lattice: Lattice, n: int) -> list[Alternative]:
         column.tolist() for column in (lattice.first_arc, lattice.arcs["target"], lattice.arcs["word"])
     )
     prefixes: dict[tuple[int, int], int] = {}  # (shorter prefix, word) -> number; -1 is the empty one
-    waiting, seen, found = [(0.0, 0, -1)], set(), []
+    found: list[tuple[int, float]] = []
+    waiting, seen = [(0.0, 0, -1)], set()
     while waiting and len(found) < n:
         regret, back, prefix = heapq.heappop(waiting)  # Later nodes first among equals, which finishes paths.
         if (node := -back, prefix) in seen:

@@ -4,7 +4,7 @@ import numpy as np
 
 from asr.lattice.graph import ARC, NO_WORD, Lattice
 from lm.automaton import Automaton, step
-from lm.jit import kernel
+from lm.jit import inlined, int64, kernel
 from lm.model import NgramModel
 
 UNKNOWN_LOG_PROB = -18.0  # for a word that the language model lacks
@@ -54,7 +54,7 @@ def _compose(
     arcs: np.ndarray,
 ) -> tuple[int, int]:
     """A node's copies, one for each history, form a list from `newest[node]`. Returns how many copies and arcs."""
-    made, count, best = _find_copy(copies, newest, np.int64(0), np.int64(0), prior.start)[1], 0, 0.0
+    made, count, best = _find_copy(copies, newest, int64(0), int64(0), prior.start)[1], 0, 0.0
     copies[0].score = 0
     for i in range(len(old)):
         if i == 0 or old[i].source != old[i - 1].source:
@@ -66,8 +66,8 @@ def _compose(
             if copies[copy].score >= best - allowance[i]:
                 if count == len(arcs):
                     return made, -1
-                log_prob, state = _follow(prior, np.int64(copies[copy].state), np.int64(labels[i]), ends[i])
-                target, made = _find_copy(copies, newest, made, np.int64(old[i].target), state)
+                log_prob, state = _follow(prior, int64(copies[copy].state), int64(labels[i]), ends[i])
+                target, made = _find_copy(copies, newest, made, int64(old[i].target), state)
                 copies[target].score = max(copies[target].score, copies[copy].score + old[i].acoustic + log_prob)
                 arcs[count] = old[i]
                 arcs[count].source, arcs[count].target, arcs[count].lm = copy, target, log_prob
@@ -76,7 +76,7 @@ def _compose(
     return made, count
 
 
-@kernel
+@inlined
 def _follow(prior: Automaton, state: int, label: int, ends: bool) -> tuple[float, int]:
     log_prob = 0.0
     if label != _TRANSPARENT:
@@ -86,11 +86,11 @@ def _follow(prior: Automaton, state: int, label: int, ends: bool) -> tuple[float
     return (UNKNOWN_LOG_PROB if log_prob == -np.inf else log_prob), state
 
 
-@kernel
+@inlined
 def _find_copy(copies: np.ndarray, newest: np.ndarray, made: int, node: int, state: int) -> tuple[int, int]:
-    copy = np.int64(newest[node])
+    copy = int64(newest[node])
     while copy >= 0 and copies[copy].state != state:
-        copy = np.int64(copies[copy].next)
+        copy = int64(copies[copy].next)
     if copy >= 0:
         return copy, made
     copies[made].node, copies[made].state, copies[made].next, copies[made].score = node, state, newest[node], -np.inf

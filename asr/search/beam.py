@@ -1,6 +1,5 @@
 """The Viterbi beam search as its callers see it: scores in, words out."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,26 +12,14 @@ from asr.search.forecast import look_ahead, new_forecast, pair_model
 from asr.search.links import WordArcs, word_arcs
 from asr.search.lookahead import new_lookahead
 from asr.search.network import SILENCE_NODE, Network
+from asr.search.settings import SearchSettings
 from asr.search.tokens import Workspace, finish_word, note_exit
 from lm.automaton import Automaton, step
-from lm.jit import kernel
+from lm.jit import int64, kernel
 
 _FRAMES_PER_BLOCK = 192
 _HORIZON = 32  # the fewest frames that the forecast sees ahead
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
-
-
-@dataclass(frozen=True)
-class SearchSettings:
-    """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
-
-    beam: float = 10.5
-    most_tokens: int = 3000
-    lm_weight: float = 17.0
-    word_penalty: float = 0.0
-    adapt: bool = True
-    first_beam: float = 8.0  # for the pass that only serves adaptation
-    lattice_beam: float = 6.0
 
 
 class Segment(NamedTuple):
@@ -80,7 +67,11 @@ class BeamSearch:
         """The best path through (frames, dimensions) features."""
         self.begin()
         for first in range(0, len(features), _FRAMES_PER_BLOCK):
-            self.advance(self._hmms.mixtures.log_likelihoods(features[first : first + _FRAMES_PER_BLOCK]))
+            self.advance(
+                self._hmms.mixtures.log_likelihoods(
+                    features[first : first + _FRAMES_PER_BLOCK], self.settings.gaussian_beam
+                )
+            )
         return self.finish()
 
     def begin(self) -> None:
@@ -145,7 +136,7 @@ def _end_sentences(work: Workspace) -> tuple[int, float]:
         if token.node == SILENCE_NODE and token.score2 > -np.inf:
             note_exit(work, token, np.float32(0), np.float32(0))
             finish_word(work, work.exits[now.exits - 1])
-            score = work.links[now.links - 1].score + step(prior, np.int64(token.state), prior.end_word)[0]
+            score = work.links[now.links - 1].score + step(prior, int64(token.state), prior.end_word)[0]
             if score > best:
                 best_link, best = now.links - 1, score
         if best == -np.inf and max(token.score0, token.score1, token.score2) > likeliest:

@@ -12,7 +12,7 @@ import numpy as np
 from asr.acoustic.mixtures import larger
 from asr.acoustic.tying import LEAF, RIGHT, STATES_PER_PHONE, Tying
 from asr.arrays import offsets
-from lm.jit import kernel
+from lm.jit import inlined, kernel, unsigned
 
 ENTERING = STATES_PER_PHONE  # the row for a token that is about to take in the frame; row k is for one that has
 _PHONE_PENALTY = np.float32(1.5)  # stands in for the language model's cost of a phone
@@ -85,11 +85,11 @@ def look_ahead(forecast: Forecast, emissions: np.ndarray, frames: int) -> None:
                 future[pair] = larger(staying[pair], leaving[pair]) - top
             state_set = forecast.model.state_set[k]
             for pair in range(len(future)):
-                staying[pair] = future[pair] + forecast.set_scores[np.uint32(state_set[pair]), t]
+                staying[pair] = future[pair] + forecast.set_scores[unsigned(state_set[pair]), t]
         top = _F(-np.inf)
         for phone in range(groups):
             best = _F(-np.inf)
-            for pair in range(np.uint32(phone * groups), np.uint32((phone + 1) * groups)):
+            for pair in range(unsigned(phone * groups), unsigned((phone + 1) * groups)):
                 forecast.future[t, ENTERING, pair] = ahead[0, pair]
                 best = larger(best, ahead[0, pair])
             forecast.entering[t, phone], top = best, larger(top, best)
@@ -99,7 +99,7 @@ def look_ahead(forecast: Forecast, emissions: np.ndarray, frames: int) -> None:
                 onward[following] = forecast.entering[t, following] - _PHONE_PENALTY
 
 
-@kernel
+@inlined
 def _score_sets(forecast: Forecast, emissions: np.ndarray) -> None:
     model = forecast.model
     for number in range(len(forecast.set_scores)):

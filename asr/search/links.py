@@ -12,7 +12,7 @@ import numpy as np
 from asr.search.network import SILENCE_LEAF, Network
 from asr.search.tokens import NO_LEAF, NO_LINK
 from lm.automaton import NO_STATE, Automaton, step
-from lm.jit import kernel
+from lm.jit import inlined, int64, kernel
 
 _CUT_OFF = -30.0  # the log probability of ending where the prior does not allow it
 
@@ -104,7 +104,7 @@ def _find_regrets(
                 regret[link.previous] = min(regret[link.previous], regret[first])
                 regret[link.rival] = min(regret[link.rival], regret[first] + link.score)
             elif end == len(links):
-                regret[first] = -link.score - _stopping(prior, np.int64(link.state))
+                regret[first] = -link.score - _stopping(prior, int64(link.state))
                 best = max(best, -regret[first])
             else:
                 par[junction[first]] = min(par[junction[first]], link.score + regret[first])
@@ -140,7 +140,7 @@ def _list_arcs(
                 continue
             if made == len(rows):
                 return -1
-            state, before = (prior.start, 0.0) if at == NO_LINK else (np.int64(links[at].state), links[at].score)
+            state, before = (prior.start, 0.0) if at == NO_LINK else (int64(links[at].state), links[at].score)
             row = rows[made]
             row.link, row.previous, row.lm = kept[i], at, _recall_prior(link, state, network, prior)
             row.acoustic = link.score - loss - before - row.lm
@@ -148,12 +148,12 @@ def _list_arcs(
     return made
 
 
-@kernel
+@inlined
 def _recall_prior(link: np.record, state: int, network: Network, prior: Automaton) -> float:
     """What the search paid the prior between a state and the end of the next word."""
     paid = 0.0
     if link.leaf != SILENCE_LEAF:
-        paid, state = step(prior, state, np.int64(network.word[link.leaf]))
+        paid, state = step(prior, state, int64(network.word[link.leaf]))
     while state != link.state and state != NO_STATE:
-        paid, state = paid + prior.backoff_weight[state], np.int64(prior.backoff_state[state])
+        paid, state = paid + prior.backoff_weight[state], int64(prior.backoff_state[state])
     return paid

@@ -11,7 +11,7 @@ import numpy as np
 
 from asr.search.network import ROOT, SILENCE_LEAF, WORD_ENDS, Network
 from lm.automaton import NO_STATE, Automaton, step
-from lm.jit import kernel
+from lm.jit import inlined, int64, subroutine
 
 _EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
 _ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
@@ -45,7 +45,7 @@ def new_lookahead(network: Network, prior: Automaton) -> LookAhead:
     return LookAhead(network, prior, ring, directory, np.empty(successors, _SUCCESSOR), ranges, used)
 
 
-@kernel
+@inlined
 def edges(cache: LookAhead, node: int, state: int) -> tuple[int, int]:
     """The range of `cache.ring` that holds the edges out of a node. At the root, silence is always first."""
     entry = _entry(cache, node, state)
@@ -54,25 +54,25 @@ def edges(cache: LookAhead, node: int, state: int) -> tuple[int, int]:
     return first, first + cache.network.first_child[node + 1] - cache.network.first_child[node]
 
 
-@kernel
+@inlined
 def _entry(cache: LookAhead, node: int, state: int) -> np.record:
     return cache.directory[((node * 0x9E3779B1 + state * 0x85EBCA77) >> 12) & (len(cache.directory) - 1)]
 
 
-@kernel
+@inlined
 def _holds(cache: LookAhead, entry: np.record, node: int, state: int) -> bool:
     # Half a lap of slack keeps a list whole while its reader asks for others.
     return entry.node == node and entry.state == state and cache.used[0] - entry.position < _RING_SIZE // 2
 
 
-@kernel
+@subroutine
 def _compute(cache: LookAhead, node: int, state: int) -> int:
     """Work from the shortest history up to `state`, since each builds on the edges of the one below."""
-    done, position = NO_STATE, np.int64(-1)
+    done, position = NO_STATE, int64(-1)
     while done != state:
         current = state
         while cache.prior.backoff_state[current] != done:
-            current = np.int64(cache.prior.backoff_state[current])
+            current = int64(cache.prior.backoff_state[current])
         entry = _entry(cache, node, current)
         if not _holds(cache, entry, node, current):
             entry.position = _write_edges(cache, node, current, position)
@@ -81,7 +81,7 @@ def _compute(cache: LookAhead, node: int, state: int) -> int:
     return position
 
 
-@kernel
+@subroutine
 def _write_edges(cache: LookAhead, node: int, state: int, backoff_position: int) -> int:
     first_child = cache.network.first_child[node]
     count = cache.network.first_child[node + 1] - first_child
@@ -109,7 +109,7 @@ def _write_edges(cache: LookAhead, node: int, state: int, backoff_position: int)
     return position
 
 
-@kernel
+@subroutine
 def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) -> None:
     """Keep `state` on the edges below which it has n-grams of its own."""
     network, successors = cache.network, cache.successors
@@ -130,11 +130,11 @@ def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) ->
             edge.score = edge.lookahead = max(best, edge.score)
         else:
             leaf = successors[first].leaf
-            edge.state = state if leaf == SILENCE_LEAF else step(cache.prior, state, np.int64(network.word[leaf]))[1]
+            edge.state = state if leaf == SILENCE_LEAF else step(cache.prior, state, int64(network.word[leaf]))[1]
             edge.score, edge.lookahead = best, 0
 
 
-@kernel
+@subroutine
 def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
     """The leaves for which `state` has n-grams. Silence is always one, since it leaves the history alone."""
     network, prior, bounds = cache.network, cache.prior, cache.successor_range[state]
@@ -150,10 +150,10 @@ def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
                 end += 1
         _sort_by_leaf(cache.successors[first:end])
         bounds[0], bounds[1], cache.used[1] = first, end, end
-    return np.int64(bounds[0]), np.int64(bounds[1])
+    return int64(bounds[0]), int64(bounds[1])
 
 
-@kernel
+@subroutine
 def _sort_by_leaf(successors: np.ndarray) -> None:
     """Shell sort, which needs no memory."""
     gap = len(successors)

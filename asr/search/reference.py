@@ -9,7 +9,8 @@ import numpy as np
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.tying import STATES_PER_PHONE, WORD_END, WORD_START
 from asr.acoustic.vocabulary import FILLERS, SILENCE, Vocabulary
-from asr.search.beam import Hypothesis, SearchSettings, Segment
+from asr.search.beam import Hypothesis, Segment
+from asr.search.settings import SearchSettings
 from lm.automaton import Automaton, step
 from lm.text import fold
 

@@ -18,10 +18,10 @@ from asr.acoustic.vocabulary import SILENCE
 from asr.search.forecast import ENTERING, Forecast
 from asr.search.lookahead import LookAhead, edges
 from asr.search.network import ROOT, WORD_ENDS
-from lm.jit import kernel
+from lm.jit import inlined, int32, int64, kernel, unsigned
 
 NO_LINK = NO_LEAF = -1
-_F, _U = np.float32, np.uint32  # An unsigned index spares numba's test for counting from the end.
+_F = np.float32
 _NEXT_WORD_COST = np.float32(3.5)  # A word end must have this much in hand before the words after it are tried.
 _STATE_BITS = 20
 _STATE_MASK = (1 << _STATE_BITS) - 1
@@ -76,20 +76,20 @@ def advance(work: Workspace, first: int, end: int) -> int:
         _clear_table(work)
         if now.frame == 0:
             _open_sentence(work)
-        _advance_tokens(work, _U(t))
+        _advance_tokens(work, unsigned(t))
         for i in range(now.exits):
             if work.exits[i].promise > now.floor:
                 finish_word(work, work.exits[i])
-                _leave_hmm(work, _U(t), work.exits[i])
+                _leave_hmm(work, unsigned(t), work.exits[i])
         now.frame, now.exits, now.tokens_seen = now.frame + 1, 0, now.tokens_seen + now.tokens
     return end
 
 
-@kernel
+@inlined
 def _open_sentence(work: Workspace) -> None:
     """As if silence had just ended, and any word may follow."""
     now = work.progress[0]
-    first, end = edges(work.lookahead, np.int64(ROOT), np.int64(work.lookahead.prior.start))
+    first, end = edges(work.lookahead, int64(ROOT), int64(work.lookahead.prior.start))
     for i in range(end - first):
         edge, out = work.lookahead.ring[first + i], work.exits[i]
         out.node, out.state, out.leaf, out.phone = edge.node, edge.state, NO_LEAF, SILENCE
@@ -97,7 +97,7 @@ def _open_sentence(work: Workspace) -> None:
     now.exits, now.floor, now.beam = end - first, -work.beam, work.beam
 
 
-@kernel
+@inlined
 def _clear_table(work: Workspace) -> None:
     now, size = work.progress[0], 1 << 12
     while size < 8 * now.tokens and size < len(work.table):
@@ -107,7 +107,7 @@ def _clear_table(work: Workspace) -> None:
     now.table_mask = size - 1
 
 
-@kernel
+@inlined
 def _advance_tokens(work: Workspace, t: int) -> None:
     """The Viterbi step inside each HMM. Drops tokens outside the beam, and notes those that can leave."""
     now, tokens, emissions, future = work.progress[0], work.tokens, work.emissions, work.forecast.future[t]
@@ -120,7 +120,7 @@ def _advance_tokens(work: Workspace, t: int) -> None:
         if token.promise <= old_floor:
             continue
         score0, score1, score2 = token.score0, token.score1, token.score2
-        leaving = score2 - shift + work.forecast.entering[t, token.pair % _U(work.forecast.model.groups)]
+        leaving = score2 - shift + work.forecast.entering[t, token.pair % unsigned(work.forecast.model.groups)]
         if leaving > floor:
             note_exit(work, token, shift, leaving)
         first, middle, last = _unpack(token.hmm)
@@ -133,28 +133,28 @@ def _advance_tokens(work: Workspace, t: int) -> None:
         token.promise = larger(larger(score0 + future[0, pair], score1 + future[1, pair]), score2 + future[2, pair])
         if token.promise > floor:
             floor = larger(floor, token.promise - beam)
-            tokens[_U(kept)] = token
-            slot = _U(token.hash & mask)
+            tokens[unsigned(kept)] = token
+            slot = unsigned(token.hash & mask)
             while work.table[slot] >= 0:
-                slot = _U(slot + 1 & mask)
+                slot = unsigned(slot + 1 & mask)
             work.table[slot] = kept
             kept += 1
     now.tokens, now.floor, now.beam, now.offset = kept, floor, beam, now.offset + shift
 
 
-@kernel
+@inlined
 def note_exit(work: Workspace, token: np.record, shift: np.float32, promise: np.float32) -> None:
     """Queue a token's last state for leaving."""
     now = work.progress[0]
     first, middle, last = _unpack(token.hmm)
     leaving = work.leave[first] + work.leave[middle] + work.leave[last]
-    out = work.exits[_U(now.exits)]
+    out = work.exits[unsigned(now.exits)]
     out.node, out.state, out.leaf, out.phone = token.node, token.state, token.leaf, token.phone
     out.score, out.link, out.promise = token.score2 - shift - token.lookahead + leaving, token.link2, promise + leaving
     now.exits += 1
 
 
-@kernel
+@inlined
 def finish_word(work: Workspace, out: np.record) -> None:
     """If an exit ends a word, record that for tracing the path back."""
     if out.leaf != NO_LEAF:
@@ -166,57 +166,57 @@ def finish_word(work: Workspace, out: np.record) -> None:
         now.links += 1
 
 
-@kernel
+@inlined
 def _leave_hmm(work: Workspace, t: int, out: np.record) -> None:
     """Start the chosen phone, once for each likely choice of the phone after it."""
     now, network, ring = work.progress[0], work.lookahead.network, work.lookahead.ring
     position = WORD_START if out.node < network.first_child[ROOT + 1] else 0
-    pairs, phone = work.forecast.model, network.phone[_U(out.node)]
+    pairs, phone = work.forecast.model, network.phone[unsigned(out.node)]
     hope, future = work.forecast.entering[t, pairs.group[phone]], work.forecast.future[t, ENTERING]
     row = pairs.group[phone] * pairs.groups
-    first_child, end_child = edges(work.lookahead, np.int64(out.node), np.int64(out.state))
+    first_child, end_child = edges(work.lookahead, int64(out.node), int64(out.state))
     for i in range(first_child, end_child):
-        child = ring[_U(i)]
+        child = ring[unsigned(i)]
         score = out.score + child.score
         if child.phone != WORD_ENDS:
-            if score + future[_U(row + pairs.group[_U(child.phone)])] > now.floor:
-                _enter_hmm(work, t, out, child, position, np.int32(NO_LEAF), score)
+            if score + future[unsigned(row + pairs.group[unsigned(child.phone)])] > now.floor:
+                _enter_hmm(work, t, out, child, position, int32(NO_LEAF), score)
         elif score + hope - _NEXT_WORD_COST > now.floor:
             leaf = network.first_leaf[child.node]
-            first, end = edges(work.lookahead, np.int64(ROOT), np.int64(child.state))
+            first, end = edges(work.lookahead, int64(ROOT), int64(child.state))
             for j in range(first, end):
-                opening = ring[_U(j)]
-                onward = score + opening.score + network.log_ending[_U(leaf), 1 if j == first else 0]
-                if onward + future[_U(row + pairs.group[_U(opening.phone)])] > now.floor:
+                opening = ring[unsigned(j)]
+                onward = score + opening.score + network.log_ending[unsigned(leaf), 1 if j == first else 0]
+                if onward + future[unsigned(row + pairs.group[unsigned(opening.phone)])] > now.floor:
                     _enter_hmm(work, t, out, opening, position + WORD_END, leaf, onward)
 
 
-@kernel
+@inlined
 def _enter_hmm(
-    work: Workspace, t: int, out: np.record, edge: np.record, position: int, leaf: np.int32, score: np.float32
+    work: Workspace, t: int, out: np.record, edge: np.record, position: int, leaf: int, score: np.float32
 ) -> None:
     """Put a score into the first state of a token, which is made if it does not exist."""
     now, pairs, future = work.progress[0], work.forecast.model, work.forecast.future
-    phone = work.lookahead.network.phone[_U(out.node)]
-    pair = _U(pairs.group[_U(phone)] * pairs.groups + pairs.group[_U(edge.phone)])
-    hmm = _hmm(work, (np.int32(position), out.phone, phone, edge.phone))
+    phone = work.lookahead.network.phone[unsigned(out.node)]
+    pair = unsigned(pairs.group[unsigned(phone)] * pairs.groups + pairs.group[unsigned(edge.phone)])
+    hmm = _hmm(work, (int32(position), out.phone, phone, edge.phone))
     score += work.emissions[_unpack(hmm)[0], t]
     promise = score + future[t, 0, pair]
     if promise <= now.floor:
         return
     now.floor = larger(now.floor, promise - now.beam)
     key = _hash(hmm, edge.node, edge.state, leaf)
-    slot = _U(key & now.table_mask)
+    slot = unsigned(key & now.table_mask)
     while work.table[slot] >= 0:
-        token = work.tokens[_U(work.table[slot])]
+        token = work.tokens[unsigned(work.table[slot])]
         if token.hmm == hmm and token.node == edge.node and token.state == edge.state and token.leaf == leaf:
             _arrive(work, token, score, out.link)
             token.link0 = token.arrival_link if token.arrival >= token.score0 else token.link0
             token.score0, token.promise = larger(score, token.score0), larger(promise, token.promise)
             return
-        slot = _U(slot + 1 & now.table_mask)
+        slot = unsigned(slot + 1 & now.table_mask)
     if now.tokens < min(len(work.tokens), now.table_mask):
-        token = work.tokens[_U(now.tokens)]
+        token = work.tokens[unsigned(now.tokens)]
         token.hmm, token.node, token.state, token.leaf, token.phone = hmm, edge.node, edge.state, leaf, phone
         token.lookahead, token.promise, token.pair, token.hash = edge.lookahead, promise, pair, key
         token.score0, token.score1, token.score2 = score, -np.inf, -np.inf
@@ -226,20 +226,20 @@ def _enter_hmm(
         now.tokens += 1
 
 
-@kernel
-def _arrive(work: Workspace, token: np.record, score: np.float32, link: np.int32) -> None:
+@inlined
+def _arrive(work: Workspace, token: np.record, score: np.float32, link: int) -> None:
     """Keep the better of two paths that enter a token together. If they are close, a fork remembers the other."""
     now, margin = work.progress[0], abs(score - token.arrival)
     winner, loser = (link, token.arrival_link) if score > token.arrival else (token.arrival_link, link)
     if margin < work.lattice_beam and winner != loser and now.links < now.link_limit:
         fork = work.links[now.links]
         fork.leaf, fork.end, fork.previous, fork.rival, fork.score = NO_LEAF, now.frame, winner, loser, margin
-        winner = np.int32(now.links)
+        winner = int32(now.links)
         now.links += 1
     token.arrival, token.arrival_link = larger(score, token.arrival), winner
 
 
-@kernel
+@inlined
 def _hmm(work: Workspace, context: tuple[int, int, int, int]) -> int:
     if work.hmms[context] == 0:
         hmm = 1
@@ -249,11 +249,11 @@ def _hmm(work: Workspace, context: tuple[int, int, int, int]) -> int:
     return work.hmms[context]
 
 
-@kernel
+@inlined
 def _unpack(hmm: int) -> tuple[int, int, int]:
     return hmm >> 2 * _STATE_BITS & _STATE_MASK, hmm >> _STATE_BITS & _STATE_MASK, hmm & _STATE_MASK
 
 
-@kernel
-def _hash(hmm: int, node: int, state: int, leaf: int) -> np.uint32:
-    return _U((hmm + node * 0x9E3779B1 + state * 0x85EBCA77 + leaf * 0xC2B2AE3D) * 0x2545F4914F6CDD1D >> 40)
+@inlined
+def _hash(hmm: int, node: int, state: int, leaf: int) -> int:
+    return unsigned((hmm + node * 0x9E3779B1 + state * 0x85EBCA77 + leaf * 0xC2B2AE3D) * 0x2545F4914F6CDD1D >> 40)

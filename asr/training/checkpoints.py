@@ -41,7 +41,7 @@ def working_folder(parent: PathLike | None, utterances: Sequence[Utterance], voc
         with tempfile.TemporaryDirectory(prefix="nicebeach-") as temporary:
             yield Path(temporary)
         return
-    folder = Path(parent) / (_PREFIX + _digest(utterances, vocabulary))
+    folder = Path(parent).absolute() / (_PREFIX + _digest(utterances, vocabulary))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

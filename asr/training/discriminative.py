@@ -16,8 +16,9 @@ from asr.acoustic.graphs import WordGraph, combine, expand, transcript_graph
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import GaussianStatistics, moments
 from asr.lattice.building import lattice_of, word_graph
-from asr.search.beam import BeamSearch, SearchSettings
+from asr.search.beam import BeamSearch
 from asr.search.network import build_network
+from asr.search.settings import SearchSettings
 from asr.training.expectation import AlignedShard
 from lm.model import NgramModel
 
@@ -83,7 +84,7 @@ class MmiStatistics(NamedTuple):
         )
 
     def update(self, mixtures: Mixtures) -> Mixtures:
-        """Extended Baum-Welch: to the difference of the statistics, add enough of the old Gaussian to keep it stable."""
+        """Extended Baum-Welch: to the statistics' difference, add enough of the old Gaussian to keep it stable."""
         counts, sums = self.towards.counts - self.away.counts, self.towards.sums - self.away.sums
         means, variances = mixtures.means.astype(float), mixtures.variances.astype(float)
         first, second = np.split(sums, 2, axis=1)

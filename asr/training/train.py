@@ -12,7 +12,7 @@ from asr.audio import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.features.front_end import FrontEnd
 from asr.model import Model
-from asr.parallel import Workers
+from asr.parallel import Workers, open_workers
 from asr.training.checkpoints import Checkpoint, working_folder
 from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
@@ -34,13 +34,17 @@ def train(
     text: PathLike | None = None,
     jobs: int | None = None,
     work_dir: PathLike | None = None,
+    scheduler: str | None = None,
 ) -> Model:
     """Train a recogniser on a manifest, a folder of audio with transcripts, or a Kaldi data folder.
 
     With no `lexicon`, letters serve as phones. The language model is `lm`, or is trained on the file `text`, or else
     on the transcripts. With a `work_dir`, the same call resumes an interrupted run. Utterances that cannot be used
-    are logged as warnings, and added to the `problems` of a `corpus` that is given as a Corpus.
+    are logged as warnings, and added to the `problems` of a `corpus` that is given as a Corpus. `scheduler` is the
+    address of a Dask scheduler, whose workers must see the audio and the `work_dir` at the same paths.
     """
+    if scheduler and work_dir is None:
+        raise InputError("a cluster needs a work_dir that all its workers can see")
     name = "the corpus" if isinstance(corpus, Corpus) else corpus
     corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
     _warn(corpus.problems)
@@ -48,7 +52,7 @@ def train(
         raise InputError(f"{name}: has no usable utterance; it needs audio with transcripts")
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances))
-    with Workers(jobs) as workers, working_folder(work_dir, corpus.utterances, vocabulary) as folder:
+    with open_workers(jobs, scheduler) as workers, working_folder(work_dir, corpus.utterances, vocabulary) as folder:
         shards, frames = _prepare_shards(corpus, front_end, vocabulary, workers, folder)
         if not shards:
             raise InputError(f"{name}: none of its utterances can be used; see the reasons above")

@@ -98,9 +98,7 @@ def test_adapt_fits_a_model_to_a_new_voice(toy_model, tmp_path, run_asr, transcr
             (tmp_path / f"{number}.txt").write_text(" ".join(words), encoding="utf-8")
     assert run_asr("adapt", tmp_path, "--model", toy_model, "--output", tmp_path / "new").exit_code == 0
     samples, once = sing(said := rng.choice(WORDS, 40), rng)[0], asr.SearchSettings(adapt=False)
-    old, new = (
-        asr.Recognizer(model, settings=once).transcribe(samples, rate) for model in (toy_model, tmp_path / "new")
-    )
+    old, new = (asr.Recognizer(model, preset=once).transcribe(samples, rate) for model in (toy_model, tmp_path / "new"))
     assert new.alternatives(1)[0].score > old.alternatives(1)[0].score
     assert not transcribed or score({"u": " ".join(said)}, {"u": new.text}).wer == 0
 

@@ -12,8 +12,9 @@ from toys import random_hmms, random_mixtures, vocabulary_of
 from asr.acoustic.forward_backward import forward_backward
 from asr.acoustic.graphs import TriphoneGraph, expand, transcript_graph
 from asr.acoustic.mixtures import with_squares
-from asr.search.beam import BeamSearch, SearchSettings
+from asr.search.beam import BeamSearch
 from asr.search.network import build_network
+from asr.search.settings import SearchSettings
 from asr.training.updates import HmmStatistics, Smoothing, reestimate
 from lm.automaton import Automaton
 

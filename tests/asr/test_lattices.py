@@ -15,8 +15,9 @@ from asr.lattice.determinise import determinise, minimise
 from asr.lattice.graph import ARC, Lattice
 from asr.lattice.paths import n_best, oracle_errors
 from asr.lattice.rescoring import rescore
-from asr.search.beam import BeamSearch, SearchSettings
+from asr.search.beam import BeamSearch
 from asr.search.network import build_network
+from asr.search.settings import SearchSettings
 
 pytestmark = pytest.mark.kernels
 

@@ -5,9 +5,10 @@ import pytest
 from toys import random_hmms, vocabulary_of
 
 import lm
-from asr.search.beam import BeamSearch, SearchSettings
+from asr.search.beam import BeamSearch
 from asr.search.network import build_network
 from asr.search.reference import ReferenceDecoder
+from asr.search.settings import SearchSettings
 
 pytestmark = pytest.mark.kernels
 

@@ -1,0 +1,39 @@
+"""How hard the recogniser works."""
+
+from dataclasses import dataclass
+
+from lm.errors import InputError
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
+
+    beam: float = 10.5  # how far below the best token others may be
+    most_tokens: int = 2000
+    lm_weight: float = 17.0
+    word_penalty: float = 0.0
+    lattice_beam: float = 6.0
+    gaussian_beam: float = 14.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
+    adapt: bool = True
+    first_beam: float = 8.0  # for the pass that only serves adaptation
+
+    def __post_init__(self) -> None:
+        for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam":
+            if not getattr(self, name) > 0:
+                raise InputError(f"{name} must be more than 0, not {getattr(self, name)}")
+
+
+PRESETS = {
+    "fast": SearchSettings(beam=9.5, most_tokens=1000, lm_weight=15.0, lattice_beam=5.0, adapt=False),
+    "default": SearchSettings(),
+    "accurate": SearchSettings(beam=13.0, most_tokens=8000, lattice_beam=7.0, gaussian_beam=30.0, first_beam=10.0),
+}
+
+
+def settings_for(preset: str | SearchSettings) -> SearchSettings:
+    if isinstance(preset, SearchSettings):
+        return preset
+    if preset not in PRESETS:
+        raise InputError(f"there is no preset {preset!r}; choose among {', '.join(PRESETS)}")
+    return PRESETS[preset]

@@ -1,0 +1,68 @@
+"""Error rate against speed, beside PocketSphinx in the same run: whole processes on one core.
+
+python benchmarks/decoding.py MANIFEST [--small-model DIR] [--picture docs/speed.png] [--no-peer]
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import ASR, measure, wer
+
+PEER = sys.executable, Path(__file__).with_name("pocketsphinx_peer.py")
+SAMPLE = Path(__file__).parents[1] / "samples" / "synthetic.flac"
+
+
+def draw(curves: dict[str, list[tuple[str, float, float]]], picture: str) -> None:
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(figsize=(7, 4.2), layout="constrained")
+    for name, points in curves.items():
+        axes.plot(*list(zip(*points, strict=True))[1:], "o-", label=name)
+        for setting, speed, errors in points:
+            axes.annotate(setting, (speed, errors), xytext=(0, 7), textcoords="offset points", ha="center", fontsize=9)
+    axes.set(xscale="log", xlabel="Speed on one core (times PocketSphinx's default)", ylabel="Word error rate (%)")
+    axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
+    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(picture, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("--small-model", help="also measure this model, trained on train-clean-5")
+    parser.add_argument("--picture")
+    parser.add_argument("--no-peer", action="store_true", help="skip PocketSphinx, which takes most of the time")
+    arguments = parser.parse_args()
+    models = {"nicebeach, bundled": []} | (
+        {"nicebeach, 5 hours": ["--model", arguments.small_model]} if arguments.small_model else {}
+    )
+    measure(*ASR, "decode", SAMPLE)  # fills the compile cache
+    with tempfile.TemporaryDirectory() as scratch:
+        heard = Path(scratch, "heard.txt")
+        runs = [("PocketSphinx", name, (*PEER, arguments.manifest, heard, name)) for name in ("default", "fast")]
+        runs = [] if arguments.no_peer else runs
+        for name, model in models.items():
+            decode = *ASR, "decode", arguments.manifest, "--output", heard, *model
+            runs += [(name, preset, (*decode, "--preset", preset)) for preset in ("accurate", "default", "fast")]
+        curves, usages = {}, {}
+        for name, setting, command in runs:
+            usages[name, setting] = usage = measure(*command)
+            speed, errors = usages[runs[0][:2]].cpu / usage.cpu, wer(arguments.manifest, heard)
+            curves.setdefault(name, []).append((setting, speed, errors))
+            print(
+                f"{name:<20}{setting:<9} WER {errors:5.2f} {usage} {speed:5.1f} times the first row's speed", flush=True
+            )
+        both = measure(*ASR, "decode", arguments.manifest, "--output", heard, cores=2)
+        print(
+            f"{'two cores':<39}{both} {usages['nicebeach, bundled', 'default'].wall / both.wall:5.2f} times one core's"
+        )
+    if arguments.picture:
+        draw(curves, arguments.picture)
+
+
+if __name__ == "__main__":
+    main()

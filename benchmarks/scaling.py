@@ -1,0 +1,87 @@
+"""How time and memory grow with the audio and with the vocabulary.
+
+    python benchmarks/scaling.py DATA training|decoding|vocabulary [--model DIR] [--books TEXT]
+
+`training` uses AN4 once and ten times over, as other speakers. `decoding` uses a tenth of dev-quick and all of it,
+each joined into one file. `vocabulary` makes trigrams with 55,000 and 200,000 words from the `--books` text.
+"""
+
+import argparse
+import collections
+import csv
+import sys
+import tempfile
+from pathlib import Path
+
+import soundfile
+from measuring import ASR, Usage, measure, wer
+
+SAVE_WITH_LM = "import asr, sys; asr.Recognizer(sys.argv[1] or None, lm=sys.argv[2]).model.save(sys.argv[3])"
+
+
+def rows_of(manifest: Path) -> list[dict[str, str]]:
+    with manifest.open(encoding="utf-8") as stream:
+        return [
+            row | {"audio": manifest.absolute().parent / row["audio"]} for row in csv.DictReader(stream, delimiter="\t")
+        ]
+
+
+def training(arguments: argparse.Namespace, scratch: Path, times: int) -> Usage:
+    an4, lines = arguments.data / "an4", ["id\taudio\tspeaker\ttext"]
+    for copy in range(times):
+        lines += [
+            f"{copy}{row['id']}\t{row['audio']}\t{copy}{row['speaker']}\t{row['text']}"
+            for row in rows_of(an4 / "train.tsv")
+        ]
+    (scratch / "corpus.tsv").write_text("\n".join(lines), encoding="utf-8")
+    return measure(
+        *ASR, "train", scratch / "corpus.tsv", "--lexicon", an4 / "etc/an4.dic", "--output", scratch / "model"
+    )
+
+
+def decoding(arguments: argparse.Namespace, scratch: Path, times: int) -> Usage:
+    rows = rows_of(arguments.data / "librispeech/dev-quick.tsv")[:: 10 // times]
+    with soundfile.SoundFile(scratch / "long.flac", "w", 16000, 1) as joined:
+        for row in rows:
+            joined.write(soundfile.read(row["audio"])[0])
+        seconds = joined.frames / 16000
+    (scratch / "said.txt").write_text(" ".join(row["text"] for row in rows), encoding="utf-8")
+    usage = measure(*ASR, "decode", scratch / "long.flac", "--output", scratch / "heard.txt")
+    print(f"{seconds:.0f} s of audio, WER {wer(scratch / 'said.txt', scratch / 'heard.txt'):.2f}")
+    return usage
+
+
+def vocabulary(arguments: argparse.Namespace, scratch: Path, size: int) -> Usage:
+    counts, manifest = collections.Counter(), arguments.data / "librispeech/dev-quick.tsv"
+    with arguments.books.open(encoding="utf-8") as stream:
+        for line in stream:
+            counts.update(line.split())
+    (scratch / "words.txt").write_text("\n".join(word for word, _ in counts.most_common(size)), encoding="utf-8")
+    options = "--vocabulary", scratch / "words.txt", "--min-counts", "1,2,3", "--output", scratch / "lm.npz"
+    print(f"the trigram: {measure(*ASR, 'lm', 'train', arguments.books, *options)}")
+    measure(sys.executable, "-c", SAVE_WITH_LM, arguments.model or "", scratch / "lm.npz", scratch / "model")
+    usage = measure(*ASR, "decode", manifest, "--model", scratch / "model", "--output", scratch / "heard.txt")
+    print(f"WER {wer(manifest, scratch / 'heard.txt'):.2f}")
+    return usage
+
+
+def main() -> None:
+    jobs = {"training": (training, 1, 10), "decoding": (decoding, 1, 10), "vocabulary": (vocabulary, 55_000, 200_000)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--model")
+    parser.add_argument("--books", type=Path)
+    arguments, usages = parser.parse_args(), []
+    job, *sizes = jobs[arguments.job]
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            usages.append(job(arguments, Path(scratch), size))
+        print(f"{arguments.job} {size}: {usages[-1]}", flush=True)
+    print(
+        f"time grows {usages[1].cpu / usages[0].cpu:.2f} times, memory {usages[1].megabytes / usages[0].megabytes:.2f}"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Where decoding's time goes: python benchmarks/time_shares.py MANIFEST [--model DIR] [--preset NAME]"""
+
+import argparse
+import collections
+import time
+
+import asr
+from asr import decoder, recognizer
+from asr.acoustic.mixtures import Mixtures
+from asr.corpus import Utterance, read_corpus
+from asr.features.front_end import FrontEnd
+from asr.search import beam, tokens
+
+PARTS = {
+    "audio": [(Utterance, "samples")],
+    "features": [(FrontEnd, "cepstra"), (FrontEnd, "features")],
+    "scoring": [(Mixtures, "log_likelihoods")],
+    "acoustic look-ahead": [(beam, "look_ahead")],
+    "search": [(tokens, "advance")],
+    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (recognizer, "confusion_network")],
+    "adaptation": [(decoder, "expand"), (decoder, "forward_backward"), (decoder, "fit_transform")],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest")
+    parser.add_argument("--model")
+    parser.add_argument("--preset", default="default")
+    arguments = parser.parse_args()
+    utterances, spent = read_corpus(arguments.manifest).utterances, collections.Counter()
+    ready = asr.Recognizer(arguments.model, preset=arguments.preset)
+    list(ready.transcribe_all(utterances[:1]))
+
+    def timed(part, function):
+        def run(*positional, **named):
+            spent[part] -= time.thread_time()
+            result = function(*positional, **named)
+            spent[part] += time.thread_time()
+            return result
+
+        return run
+
+    for part, places in PARTS.items():
+        for owner, name in places:
+            setattr(owner, name, timed(part, getattr(owner, name)))
+    started = time.process_time()
+    collections.deque(ready.transcribe_all(utterances, jobs=1), maxlen=0)
+    total = time.process_time() - started
+    for part, seconds in [*spent.items(), ("the rest", total - spent.total()), ("all", total)]:
+        print(f"{part:<20}{seconds:6.2f} CPU s {100 * seconds / total:4.0f}%")
+
+
+if __name__ == "__main__":
+    main()

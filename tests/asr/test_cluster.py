@@ -1,0 +1,64 @@
+"""Training and decoding on a real Dask scheduler with two worker processes, all on loopback."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from toys import write_corpus
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the workers' processes."""
+    record, dask = tmp_path / "scheduler.json", [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--scheduler-file", record]
+    with contextlib.ExitStack() as stack:
+
+        def start(*words):
+            process = stack.enter_context(
+                subprocess.Popen([*dask, *words, *local], stderr=subprocess.DEVNULL, cwd=tmp_path)
+            )
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        for _ in range(600):
+            with contextlib.suppress(OSError, ValueError):
+                address = json.loads(record.read_text())["address"]
+                break
+            time.sleep(0.1)
+        from distributed import Client
+
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, workers
+
+
+def test_a_cluster_gives_the_same_model_and_words_even_if_a_worker_dies(cluster, tmp_path, run_asr):
+    address, workers = cluster
+    corpus = write_corpus(tmp_path / "corpus", count=400)
+    assert run_asr("train", corpus, "--output", tmp_path / "local").exit_code == 0
+    decode = "decode", corpus, "--model", tmp_path / "local", "--format", "json"
+    assert run_asr(*decode, "--scheduler", address).stdout == run_asr(*decode).stdout != ""
+
+    command = [sys.executable, "-m", "asr", "train", corpus, "--output", tmp_path / "remote", "--scheduler", address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Step 27"))
+        time.sleep(0.05)  # into the next step's work
+        workers[0].kill()
+        log = process.stderr.read()
+    assert process.returncode == 0, log
+    local, remote = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("local", "remote")
+    )
+    assert remote == local
+
+
+def test_an_address_with_no_scheduler_is_named(toy_corpus, tmp_path, run_asr, monkeypatch):
+    monkeypatch.setattr("asr.parallel._CONNECT_SECONDS", 0.2)
+    result = run_asr("train", toy_corpus, "--output", tmp_path, "--scheduler", "tcp://127.0.0.1:1")
+    assert result.exit_code == 1 and "127.0.0.1:1: no Dask scheduler" in result.stderr
