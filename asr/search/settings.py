@@ -14,7 +14,7 @@ class SearchSettings:
     lm_weight: float = 17.0
     word_penalty: float = 0.0
     lattice_beam: float = 6.0
-    gaussian_beam: float = 14.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
+    gaussian_beam: float = 16.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
     first_beam: float = 8.0  # for the pass that only serves adaptation
 

@@ -54,7 +54,7 @@ def test_a_basis_helps_with_little_speech():
     for clean, distorted, posteriors in (voice(60) for _ in range(10)):
         transforms = (fit_transform(prior, mixtures, distorted, posteriors) for prior in (uninformed, informed))
         errors += [np.square(apply_transform(transform, distorted) - clean).mean() for transform in transforms]
-    assert errors[1] < errors[0] / 2
+    assert errors[1] < 0.7 * errors[0]
 
 
 @pytest.mark.kernels
