@@ -18,7 +18,7 @@ from asr.corpus import Corpus, Utterance, read_corpus, read_inputs
 from asr.decoder import Decoder
 from asr.features.front_end import subtract_means
 from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recordings import read_recording, runs_of_pieces
+from asr.features.recordings import Recording, runs_of_pieces
 from asr.model import Model
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings
@@ -96,7 +96,7 @@ def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
 
 def _align(utterance: Utterance, decoder: Decoder) -> Iterator[tuple[np.ndarray, Posteriors]]:
     acoustic, vocabulary = decoder.model.acoustic, decoder.model.vocabulary
-    recording = read_recording(utterance, acoustic.front_end)
+    recording = Recording.read(utterance, decoder.model.sample_rate)
     if not utterance.text:
         for run in runs_of_pieces([recording], acoustic.front_end):
             voice = [piece.features for piece in run]

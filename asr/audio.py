@@ -15,7 +15,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -26,6 +26,8 @@ from lm.errors import InputError
 from lm.files import PathLike
 
 log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 _SOUNDFILE_SUFFIXES = ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .caf .w64 .rf64 .gsm"
 _FFMPEG_SUFFIXES = ".m4a .m4b .aac .wma .amr .ac3 .wv .mka .webm .mp4 .m4v .mov .mkv .avi .wmv .flv .mpg .mpeg .3gp"
@@ -68,18 +70,38 @@ def read_audio(
 
     `channel` counts from 1; None mixes the channels down. Only the span from `start` to `end` seconds is read.
     """
+    return scan_audio(source, rate, _joined, channel=channel, start=start, end=end)
+
+
+def scan_audio(
+    source: PathLike,
+    rate: int,
+    consume: Callable[[Iterator[np.ndarray]], Result],
+    *,
+    channel: int | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> Result:
+    """What `consume` makes of the samples that `read_audio` gives, a block at a time. It may be asked to start again."""
     begin = start or 0.0
     if not 0 <= begin < 1e9 or (end is not None and not begin <= end < 1e9):
         raise InputError(
             f"{source}: bad times (start {begin}, end {end}); give seconds from 0, the end after the start"
         )
+
+    def checked(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+        count = 0
+        for block in blocks:
+            count += len(block)
+            yield block
+        if begin and begin != end and not count:
+            raise InputError(f"{file.name}: there is no audio at {begin:g} s; correct the times")
+        if end is not None and end - begin - count / rate > _MAX_OVERSHOOT:
+            log.warning("%s: the audio ends at %.2f s, before %g s", file.name, begin + count / rate, end)
+
     with _seekable_file(source) as file:
-        samples = _mono(functools.partial(_open, file, begin, end), file.name, rate, channel)
-    if begin and begin != end and not len(samples):
-        raise InputError(f"{file.name}: there is no audio at {begin:g} s; correct the times")
-    if end is not None and end - begin - len(samples) / rate > _MAX_OVERSHOOT:
-        log.warning("%s: the audio ends at %.2f s, before %g s", file.name, begin + len(samples) / rate, end)
-    return samples
+        opener = functools.partial(_open, file, begin, end)
+        return _mono(opener, file.name, rate, channel, lambda blocks: consume(checked(blocks)))
 
 
 def sample_rate_of(path: PathLike) -> int:
@@ -103,7 +125,7 @@ def from_array(samples: npt.ArrayLike, sample_rate: int, rate: int, *, channel: 
         blocks = (((frames[i : i + step] - zero) / full_scale).astype(np.float32) for i in range(0, len(frames), step))
         return contextlib.nullcontext(_Stream(sample_rate, frames.shape[1], blocks))
 
-    return _mono(opener, "the array", rate, channel)
+    return _mono(opener, "the array", rate, channel, _joined)
 
 
 def _frames_by_channels(array: np.ndarray) -> np.ndarray:
@@ -127,8 +149,10 @@ def _integer_range(array: np.ndarray) -> tuple[float, float]:
     return 0.0, 2.0 ** (bits - 1)
 
 
-def _mono(opener: _Opener, name: str, rate: int, channel: int | None) -> np.ndarray:
-    with opener() as stream:
+def _mono(
+    opener: _Opener, name: str, rate: int, channel: int | None, consume: Callable[[Iterator[np.ndarray]], Result]
+) -> Result:
+    with opener() as stream, np.errstate(invalid="ignore", over="ignore"):
         if not _MIN_RATE <= stream.rate <= _MAX_RATE:
             raise InputError(
                 f"{name}: a sample rate of {stream.rate} Hz is not usable; give {_MIN_RATE} to {_MAX_RATE}"
@@ -136,18 +160,20 @@ def _mono(opener: _Opener, name: str, rate: int, channel: int | None) -> np.ndar
         if channel is not None and not 1 <= channel <= stream.channels:
             raise InputError(f"{name}: has no channel {channel}; choose from 1 to {stream.channels}")
         if channel is not None or stream.channels == 1:
-            return _resampled((block[:, (channel or 1) - 1] for block in stream.blocks), stream.rate, rate, name)
+            return consume(
+                _resampled((block[:, (channel or 1) - 1] for block in stream.blocks), stream.rate, rate, name)
+            )
         covariance = np.zeros((stream.channels, stream.channels))
-        samples = _resampled(_averaged(stream, covariance), stream.rate, rate, name)
+        result = consume(_resampled(_averaged(stream, covariance), stream.rate, rate, name))
     if covariance.sum() >= 0.5 * covariance.trace():
-        return samples
+        return result
     # Unrelated channels add up to the sum of their powers. These give under half of it: they cancel, as when a
     # microphone is wired in reverse. Mix again, turning over each channel that opposes the loudest.
-    del samples
+    del result
     signs = np.where(covariance[covariance.diagonal().argmax()] < 0, -1, 1)
     weights = (signs / len(signs)).astype(np.float32)
     with opener() as stream:
-        return _resampled((block @ weights for block in stream.blocks), stream.rate, rate, name)
+        return consume(_resampled((block @ weights for block in stream.blocks), stream.rate, rate, name))
 
 
 def _averaged(stream: _Stream, covariance: np.ndarray) -> Iterator[np.ndarray]:
@@ -160,16 +186,20 @@ def _averaged(stream: _Stream, covariance: np.ndarray) -> Iterator[np.ndarray]:
         yield block @ weights
 
 
-def _resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int, name: str) -> np.ndarray:
+def _resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int, name: str) -> Iterator[np.ndarray]:
     resampler = None if from_rate == to_rate else soxr.ResampleStream(from_rate, to_rate, 1, dtype="float32")
-    output = bytearray()  # It grows in place, where joining a list of blocks would hold everything twice.
-    with np.errstate(invalid="ignore", over="ignore"):
-        for block in map(np.ascontiguousarray, blocks):
-            if not np.isfinite(block).all():
-                raise InputError(f"{name}: holds samples that are NaN or infinite; export the audio again")
-            output += (resampler.resample_chunk(block) if resampler else block).data
+    for block in map(np.ascontiguousarray, blocks):
+        if not np.isfinite(block).all():
+            raise InputError(f"{name}: holds samples that are NaN or infinite; export the audio again")
+        yield resampler.resample_chunk(block) if resampler else block
     if resampler:
-        output += resampler.resample_chunk(np.zeros(0, np.float32), last=True).data
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def _joined(blocks: Iterator[np.ndarray]) -> np.ndarray:
+    output = bytearray()  # It grows in place, where joining a list of blocks would hold everything twice.
+    for block in blocks:
+        output += block.data
     return np.frombuffer(output, np.float32)
 
 

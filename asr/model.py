@@ -84,7 +84,7 @@ class Model:
         """The model's size."""
         mixtures = self.acoustic.final_hmms.mixtures
         return {
-            "sample_rate": self.acoustic.front_end.sample_rate,
+            "sample_rate": self.sample_rate,
             "phones": len(self.phones),
             "tied_states": mixtures.states,
             "gaussians": len(mixtures.weights),
@@ -92,6 +92,10 @@ class Model:
             "lm_order": self.lm.order,
             "ngrams": len(self.lm.automaton.word),
         }
+
+    @property
+    def sample_rate(self) -> int:
+        return self.acoustic.front_end.sample_rate
 
     @property
     def phones(self) -> tuple[str, ...]:

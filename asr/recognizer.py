@@ -1,19 +1,16 @@
 """Audio in, words out."""
 
-import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy.typing as npt
 
-from asr.audio import from_array
 from asr.confidence import choose_words
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
 from asr.decoder import Decoder
-from asr.features.recordings import Recording, read_recording, runs_of_pieces
+from asr.features.recordings import Recording, runs_of_pieces
 from asr.lattice.consensus import confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
@@ -65,14 +62,7 @@ class Recognizer:
         self, audio: PathLike | npt.ArrayLike, sample_rate: int | None = None, *, channel: int | None = None
     ) -> Transcript:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen."""
-        front_end = self.model.acoustic.front_end
-        if isinstance(audio, str | os.PathLike):
-            recording = read_recording(Utterance("", Path(audio), channel=channel), front_end)
-        else:
-            recording = Recording.of(
-                from_array(audio, sample_rate or 0, front_end.sample_rate, channel=channel), front_end
-            )
-        return self._decode([recording])[0]
+        return self._decode([Recording.given(audio, sample_rate, channel, self.model.sample_rate)])[0]
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None
@@ -96,7 +86,7 @@ class Recognizer:
         read: list[Recording | InputError] = []
         for utterance in voice:
             try:
-                read.append(read_recording(utterance, self.model.acoustic.front_end))
+                read.append(Recording.read(utterance, self.model.sample_rate))
             except InputError as error:
                 read.append(error)
         transcripts = iter(self._decode([each for each in read if isinstance(each, Recording)]))

@@ -4,16 +4,19 @@ import argparse
 import collections
 import time
 
+import soundfile
+
 import asr
 from asr import decoder, recognizer
 from asr.acoustic.mixtures import Mixtures
-from asr.corpus import Utterance, read_corpus
+from asr.corpus import read_corpus
+from asr.features import recordings
 from asr.features.front_end import FrontEnd
 from asr.search import beam, tokens
 
 PARTS = {
-    "audio": [(Utterance, "samples")],
-    "features": [(FrontEnd, "cepstra"), (FrontEnd, "features")],
+    "audio": [(soundfile.SoundFile, "read")],
+    "features": [(recordings, "mel_energies"), (recordings, "to_cepstra"), (FrontEnd, "features")],
     "scoring": [(Mixtures, "log_likelihoods")],
     "acoustic look-ahead": [(beam, "look_ahead")],
     "search": [(tokens, "advance")],

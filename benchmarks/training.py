@@ -37,9 +37,8 @@ def main() -> None:
     discriminative = time.process_time() - stopwatch.adaptive
     model.save(arguments.output)
     total, megabytes = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"{total - discriminative:.1f} CPU s through adaptive training, {discriminative:.1f} for boosted MMI, {megabytes:.0f} MB"
-    )
+    adaptive = total - discriminative
+    print(f"{adaptive:.1f} CPU s through adaptive training, {discriminative:.1f} for boosted MMI, {megabytes:.0f} MB")
     report("speakers", asr.Recognizer(model), read_corpus(arguments.test).utterances)
 
 

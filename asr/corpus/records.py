@@ -4,10 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from asr.audio import read_audio
-
 
 @dataclass(frozen=True)
 class Utterance:
@@ -22,9 +18,6 @@ class Utterance:
     origin: str = ""  # For messages, such as "train.tsv:12".
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # The manifest's whole row.
     channel: int | None = None  # Counted from 1. None mixes the channels.
-
-    def samples(self, rate: int) -> np.ndarray:
-        return read_audio(self.audio, rate, channel=self.channel, start=self.start, end=self.end)
 
 
 @dataclass

@@ -14,6 +14,7 @@ CEPSTRA = 13
 CONTEXT = 4  # frames on each side that a feature vector sees
 
 _LOUD_PERCENTILE = 95
+_DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy
 _NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
 _SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
 _VOICE_FRAMES = 400  # what the mean of the whole voice counts for, beside an utterance's own frames
@@ -44,19 +45,22 @@ class FrontEnd:
         return cls(sample_rate, np.kron(taps, np.eye(CEPSTRA)).astype(np.float32))
 
     def cepstra(self, samples: np.ndarray) -> Cepstra:
-        """MFCCs on a scale that the recording's gain does not affect."""
-        peak = max(samples.max(initial=0), -samples.min(initial=0))
-        energies = mfcc.mel_energies(samples / (peak or 1), self.sample_rate, BANDS)
-        total = energies.sum(axis=1)
-        sounding = total[total > 1e-10]
-        if len(sounding) == 0:
-            return Cepstra(np.zeros((0, CEPSTRA), np.float32), np.zeros(0, bool))
-        loud = np.percentile(sounding, _LOUD_PERCENTILE)
-        return Cepstra(mfcc.cepstra(energies / loud + np.float32(_NOISE_FLOOR), CEPSTRA), total >= loud * _SPEECH_RANGE)
+        return to_cepstra([mfcc.mel_energies(samples, self.sample_rate, BANDS)])
 
     def features(self, cepstra: np.ndarray) -> np.ndarray:
         """(frames, dimensions), from mean-normalised cepstra."""
         return splice(cepstra) @ self.projection
+
+
+def to_cepstra(energies: Sequence[np.ndarray]) -> Cepstra:
+    """A recording's MFCCs from blocks of its mel energies, on a scale that its gain does not affect."""
+    total = np.concatenate([block.sum(axis=1) for block in energies])
+    sounding = total[total > _DIGITAL_SILENCE * total.max(initial=0)]
+    if len(sounding) == 0:
+        return Cepstra(np.zeros((0, CEPSTRA), np.float32), np.zeros(0, bool))
+    loud = np.percentile(sounding, _LOUD_PERCENTILE)
+    values = [mfcc.cepstra(block / loud + np.float32(_NOISE_FLOOR), CEPSTRA) for block in energies]
+    return Cepstra(np.concatenate(values), total >= loud * _SPEECH_RANGE)
 
 
 def subtract_means(voice: Sequence[Cepstra]) -> list[np.ndarray]:

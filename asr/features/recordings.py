@@ -1,14 +1,20 @@
 """Recordings as cepstra on their own clock, and their division into pieces that are short enough to decode."""
 
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
+from asr.audio import from_array, scan_audio
 from asr.corpus import Utterance
-from asr.features.front_end import Cepstra, FrontEnd, subtract_means, trim_digital_silence
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.front_end import BANDS, Cepstra, FrontEnd, subtract_means, to_cepstra, trim_digital_silence
+from asr.features.mfcc import FRAMES_PER_SECOND, mel_energies
+from lm.files import PathLike
 
 LONGEST_PIECE = 40 * FRAMES_PER_SECOND
 LONGEST_RUN = 300 * FRAMES_PER_SECOND  # of pieces that share a mean and a transform
@@ -21,10 +27,39 @@ class Recording(NamedTuple):
     end: float
 
     @classmethod
-    def of(cls, samples: np.ndarray, front_end: FrontEnd, start: float = 0.0) -> "Recording":
-        samples, skipped = trim_digital_silence(samples)
-        start += skipped / front_end.sample_rate
-        return cls(front_end.cepstra(samples), start, start + len(samples) / front_end.sample_rate)
+    def of(cls, blocks: Iterable[np.ndarray], rate: int, start: float = 0.0) -> "Recording":
+        """From blocks of samples of any size. Only about a minute of them is held at a time."""
+        step, energies = rate // FRAMES_PER_SECOND, []
+        held, done, repeated = np.zeros(0, np.float32), 0, 0
+        for block in blocks:
+            held = np.concatenate([held, block])
+            if len(held) > 60 * rate:
+                # The frames at the edges lack their neighbours' samples, so they are computed on the other side.
+                whole = len(held) // step - 1
+                energies.append(mel_energies(held, rate, BANDS)[repeated:whole])
+                held, done, repeated = held[(whole - 1) * step :], done + (whole - 1) * step, 1
+        if not done:
+            held, skipped = trim_digital_silence(held)
+            start += skipped / rate
+        energies.append(mel_energies(held, rate, BANDS)[repeated:])
+        return cls(to_cepstra(energies), start, start + (done + len(held)) / rate)
+
+    @classmethod
+    def read(cls, utterance: Utterance, rate: int) -> "Recording":
+        consume = functools.partial(cls.of, rate=rate, start=utterance.start or 0.0)
+        return scan_audio(
+            utterance.audio, rate, consume, channel=utterance.channel, start=utterance.start, end=utterance.end
+        )
+
+    @classmethod
+    def given(
+        cls, audio: PathLike | npt.ArrayLike, sample_rate: int | None, channel: int | None, rate: int
+    ) -> "Recording":
+        """From what the Python API takes: a file, or an array at its own `sample_rate`."""
+        if isinstance(audio, str | os.PathLike):
+            return cls.read(Utterance("", Path(audio), channel=channel), rate)
+        samples = from_array(audio, sample_rate or 0, rate, channel=channel)
+        return cls.of(np.split(samples, range(0, len(samples), 10 * rate)), rate)
 
 
 class Piece(NamedTuple):
@@ -32,10 +67,6 @@ class Piece(NamedTuple):
     start: float
     end: float
     features: np.ndarray
-
-
-def read_recording(utterance: Utterance, front_end: FrontEnd) -> Recording:
-    return Recording.of(utterance.samples(front_end.sample_rate), front_end, utterance.start or 0.0)
 
 
 def runs_of_pieces(voice: Sequence[Recording], front_end: FrontEnd) -> Iterator[list[Piece]]:

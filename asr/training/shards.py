@@ -12,6 +12,7 @@ import soxr
 from asr.acoustic.tying import STATES_PER_PHONE
 from asr.acoustic.vocabulary import NOISE, Vocabulary
 from asr.arrays import offsets
+from asr.audio import read_audio
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
 from asr.features.front_end import CEPSTRA, Cepstra, FrontEnd, subtract_means, trim_digital_silence
@@ -116,7 +117,8 @@ def describe(utterance: Utterance) -> str:
 def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocabulary) -> list[Cepstra]:
     """The utterance's cepstra at each speed."""
     rate = front_end.sample_rate
-    samples = trim_digital_silence(utterance.samples(rate))[0]
+    samples = read_audio(utterance.audio, rate, channel=utterance.channel, start=utterance.start, end=utterance.end)
+    samples = trim_digital_silence(samples)[0]
     if len(samples) > LONGEST_SECONDS * rate:
         raise InputError(f"longer than {LONGEST_SECONDS} s; cut it up with the columns start and end")
     cepstra = front_end.cepstra(samples)

@@ -5,6 +5,7 @@ import soundfile
 
 from asr.features import mfcc
 from asr.features.front_end import FrontEnd, trim_digital_silence
+from asr.features.recordings import Recording, runs_of_pieces
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
@@ -50,3 +51,19 @@ def test_padding_is_trimmed_and_counted():
     trimmed, skipped = trim_digital_silence(np.array([0, 0, 0, 1, 0, 2, 0, 0], np.float32))
     assert (trimmed.tolist(), skipped) == ([1, 0, 2], 3)
     assert len(trim_digital_silence(np.full(9, 0.5, np.float32))[0]) == 0
+
+
+def test_a_long_recording_in_blocks_has_the_cepstra_of_the_whole():
+    samples = np.random.default_rng(0).normal(size=150 * 8000 + 33).astype(np.float32)
+    recording = Recording.of(np.array_split(samples, 77), 8000, start=2.0)
+    np.testing.assert_allclose(recording.cepstra.values, FrontEnd.with_deltas(8000).cepstra(samples).values, atol=1e-3)
+    assert (recording.start, recording.end) == (2.0, 2.0 + len(samples) / 8000)
+
+
+def test_a_long_recording_is_cut_in_its_pauses():
+    samples = np.random.default_rng(0).normal(size=100 * 8000).astype(np.float32)
+    for second in 30, 65:
+        samples[second * 8000 :][:4000] *= 0.01
+    (run,) = runs_of_pieces([Recording.of([samples], 8000)], FrontEnd.with_deltas(8000))
+    assert [piece.start for piece in run] == pytest.approx([0, 30.25, 65.25], abs=0.2)
+    assert sum(len(piece.features) for piece in run) == 10_000
