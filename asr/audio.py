@@ -82,7 +82,7 @@ def scan_audio(
     start: float | None = None,
     end: float | None = None,
 ) -> Result:
-    """What `consume` makes of the samples that `read_audio` gives, a block at a time. It may be asked to start again."""
+    """What `consume` makes of the samples that `read_audio` gives, in blocks. It may be asked to start again."""
     begin = start or 0.0
     if not 0 <= begin < 1e9 or (end is not None and not begin <= end < 1e9):
         raise InputError(
