@@ -19,6 +19,7 @@ from asr.search.network import Network
 from asr.search.settings import SearchSettings
 
 _SUPERVISION_BEAM = 3.0
+_FIRST_GAUSSIAN_SHARE = 0.5
 
 
 class Decoder:
@@ -60,7 +61,12 @@ class Decoder:
 
     @functools.cached_property
     def _first_pass(self) -> BeamSearch:
-        settings = dataclasses.replace(self.settings, beam=self.settings.first_beam, lattice_beam=_SUPERVISION_BEAM)
+        settings = dataclasses.replace(
+            self.settings,
+            gaussian_beam=self.settings.gaussian_beam * _FIRST_GAUSSIAN_SHARE,
+            beam=self.settings.first_beam,
+            lattice_beam=_SUPERVISION_BEAM,
+        )
         return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings)
 
     @functools.cached_property

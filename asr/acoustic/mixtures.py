@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.tying import STATES_PER_PHONE
 from asr.arrays import are_offsets, require
 from lm.jit import inlined, kernel, unsigned
 
 _TOGETHER = 4  # frames scored at once, which share the loading of each Gaussian
 _F = np.float32
+_OUTLINE_PENALTY = _F(2)  # Away from its own frames, a state's outline flatters it by about this much.
 _BITS_OF_ONE, _BITS_PER_NAT = np.int32(127 << 23), _F(2**23 / np.log(2))
 
 
@@ -68,30 +70,28 @@ class Mixtures:
 
         One matrix product scores an outline of each state: the single Gaussian that is most like its mixture. Where
         that is within `beam` of the frame's best, the mixture's own score (to within 0.06) takes its place.
+        So it always does for silence, the first phone, whose sounds are too various for an outline.
         """
-        outlines, hope = self._outlines
-        frames = with_squares(features)
+        outlines, frames = self._outlines, with_squares(features)
         scores = outlines.slopes @ frames.T
         scratch = _Scratch(
             np.empty(len(frames), _F),
             np.empty(len(frames) + _TOGETHER, np.int32),
             np.empty((_TOGETHER, np.diff(self.first).max()), _F),
         )
-        _refine(self.linear, outlines.constants, hope, frames, _F(beam), scratch, scores)
+        _refine(self.linear, outlines.constants - _OUTLINE_PENALTY, frames, _F(beam), scratch, scores)
         return scores.T
 
+    def merged(self, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of each run of Gaussians `first[i]:first[i + 1]`, taken together."""
+        shares = self.weights / np.repeat(np.add.reduceat(self.weights, first[:-1]), np.diff(first))
+        means = np.add.reduceat(shares[:, None] * self.means, first[:-1])
+        spread = self.variances + (self.means - np.repeat(means, np.diff(first), axis=0)) ** 2
+        return means, np.add.reduceat(shares[:, None] * spread, first[:-1])
+
     @functools.cached_property
-    def _outlines(self) -> tuple[LinearMixtures, np.ndarray]:
-        """Each state as one Gaussian, and by how much its mixture usually beats that on the state's own frames."""
-
-        def average(values: np.ndarray) -> np.ndarray:
-            return np.add.reduceat((self.weights * values.T).T, self.first[:-1])
-
-        means = average(self.means)
-        variances = average(self.variances + (self.means - means[self.state_of_gaussian]) ** 2)
-        outlines = Mixtures(np.arange(self.states + 1), np.ones(self.states, _F), means, variances)
-        sharpness = average(np.log(self.weights) - 0.5 * np.log(self.variances).sum(axis=1))
-        return outlines.linear, np.maximum(sharpness + 0.5 * np.log(variances).sum(axis=1), 0).astype(_F)
+    def _outlines(self) -> LinearMixtures:
+        return Mixtures(np.arange(self.states + 1), np.ones(self.states, _F), *self.merged(self.first)).linear
 
 
 def with_squares(features: np.ndarray) -> np.ndarray:
@@ -126,7 +126,6 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
 def _refine(
     mixtures: LinearMixtures,
     constants: np.ndarray,
-    hope: np.ndarray,
     frames: np.ndarray,
     beam: np.float32,
     scratch: _Scratch,
@@ -137,15 +136,15 @@ def _refine(
     for t in range(len(floor)):
         floor[t] = -np.inf
     for state in range(len(scores)):
-        row, constant, margin = scores[state], constants[state], hope[state] - beam
+        row, constant = scores[state], constants[state]
         for t in range(len(row)):
             row[t] += constant
-            floor[t] = larger(floor[t], row[t] + margin)
+            floor[t] = larger(floor[t], row[t] - beam)
     for state in range(len(scores)):
-        row, count, bonus = scores[state], 0, hope[state]
+        row, count = scores[state], 0
         for t in range(len(row)):
             chosen[unsigned(count)] = t
-            count += row[t] + bonus > floor[t]
+            count += (row[t] > floor[t]) | (state < STATES_PER_PHONE)
         for i in range(count, count + _TOGETHER):
             chosen[i] = chosen[0]
         for i in range(0, count, _TOGETHER):

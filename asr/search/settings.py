@@ -11,10 +11,10 @@ class SearchSettings:
 
     beam: float = 10.5  # how far below the best token others may be
     most_tokens: int = 2000
-    lm_weight: float = 17.0
+    lm_weight: float = 18.0
     word_penalty: float = 0.0
     lattice_beam: float = 6.0
-    gaussian_beam: float = 16.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
+    gaussian_beam: float = 38.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
     first_beam: float = 8.0  # for the pass that only serves adaptation
 
@@ -25,9 +25,11 @@ class SearchSettings:
 
 
 PRESETS = {
-    "fast": SearchSettings(beam=9.5, most_tokens=1000, lm_weight=15.0, lattice_beam=5.0, adapt=False),
+    "fast": SearchSettings(
+        beam=9.0, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
+    ),
     "default": SearchSettings(),
-    "accurate": SearchSettings(beam=13.0, most_tokens=8000, lattice_beam=7.0, gaussian_beam=30.0, first_beam=10.0),
+    "accurate": SearchSettings(beam=13.0, most_tokens=8000, lattice_beam=7.0, gaussian_beam=60.0, first_beam=10.0),
 }
 
 

@@ -26,7 +26,7 @@ SCALE = 1 / 12
 BOOST = 0.1
 DAMPING = 2.0  # E in the extended Baum-Welch update
 SMOOTHING = 50.0  # frames' worth of the previous model (I-smoothing)
-_SEARCH = SearchSettings(beam=9.0, most_tokens=600, lm_weight=16.0, lattice_beam=7.0)
+_SEARCH = SearchSettings(beam=9.0, most_tokens=600, lm_weight=16.0, lattice_beam=7.0, gaussian_beam=30.0)
 
 
 def find_rivals(shard: AlignedShard, *, unigram: NgramModel) -> int:
