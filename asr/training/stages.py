@@ -28,6 +28,8 @@ from lm.training import train as train_lm
 
 MOST_FIRST_PASS_GAUSSIANS = 11_000  # More would cost time, and hardly improve the transform that this pass is for.
 MMI_ROUNDS, FIRST_MMI_ROUNDS = 4, 2
+# With less, small mixtures settle in fewer rounds, and make too few mistakes on their own speech for MMI to use.
+FULL_RECIPE_HOURS = 1.0
 _ORIGINAL = SPEEDS[:1]
 
 
@@ -55,6 +57,7 @@ class Trainer:
 
     def __init__(self, shards: Sequence[Shard], frames: int, workers: Workers) -> None:
         self.shards, self.workers, self.hours = shards, workers, frames / FRAMES_PER_SECOND / 3600
+        self.in_full = self.hours >= FULL_RECIPE_HOURS
         self.news: list[str] = []  # what the latest step has to report
         self.unaligned: tuple[str, ...] = ()
 
@@ -75,7 +78,8 @@ class Trainer:
             min(states * 2 // 3, MOST_FIRST_PASS_GAUSSIANS // 5), min(gaussians // 2, MOST_FIRST_PASS_GAUSSIANS)
         )
         yield from self._adaptive_triphones(states, gaussians)
-        yield from self._discriminative()
+        if self.in_full:
+            yield from self._discriminative()
 
     def _monophones(self, phones: int, gaussians: int) -> Iterator[Step]:
         for target in [0] * 4 + _growth(phones * STATES_PER_PHONE, min(15 * phones, gaussians), 3) + [0] * 2:
@@ -96,7 +100,7 @@ class Trainer:
             if number % 2 == 0:
                 yield Step("MLLT", self._rotate, Pass(False, _ORIGINAL))
         yield Step("pronunciations and pauses", self._count_pronunciations, Pass(False, _ORIGINAL))
-        for realign in True, False, False, False:
+        for realign in [True, False, False, False] if self.in_full else [True, False]:
             yield Step("LDA triphones", self._baum_welch, Pass(realign))
 
     def _adaptive_triphones(self, states: int, gaussians: int) -> Iterator[Step]:
@@ -107,11 +111,11 @@ class Trainer:
                 yield Step(
                     "adaptive triphones", partial(self._baum_welch, gaussians=size), _one_speed(2 * number + bool(size))
                 )
-            if number == 2:
+            if number == 2 and self.in_full:
                 yield Step("speaker transforms", self._fit_voices, Pass(False))
-        yield from (Step("adaptive triphones", self._baum_welch, Pass(realign)) for realign in (False, True))
+        yield from (Step("adaptive triphones", self._baum_welch, Pass(realign)) for realign in [False] * self.in_full + [True])
         yield Step("speaker transforms", self._fit_voices, Pass(False))
-        yield from [Step("adaptive triphones", self._baum_welch, Pass(False))] * 3
+        yield from [Step("adaptive triphones", self._baum_welch, Pass(False))] * (3 if self.in_full else 2)
         yield Step("adaptation basis", self._find_basis, Pass(False, _ORIGINAL))
 
     def _discriminative(self) -> Iterator[Step]:
