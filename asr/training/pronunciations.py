@@ -1,6 +1,7 @@
 """How often each pronunciation is used, and how often a pause follows it."""
 
 import dataclasses
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from asr.acoustic.tying import POSITION, RIGHT, STATES_PER_PHONE, WORD_END
 from asr.acoustic.vocabulary import SILENCE, Vocabulary
 from asr.training.expectation import AlignedShard
+from lm.model import NgramModel
+from lm.text import fold
 
+_FLAT = 4  # A language model with no more unigram probabilities than this (<s>, </s>, <unk>, the rest) is a list.
 _PRIOR_USES = 2.0  # imagined uses of each word, shared as the lexicon says
 _PRIOR_ENDINGS = 5.0  # imagined uses of each pronunciation, with pauses as after the average word
 
@@ -36,3 +40,19 @@ class PronunciationCounts(NamedTuple):
         return dataclasses.replace(
             vocabulary, probability=probability.astype(np.float32), pause=pause.astype(np.float32)
         )
+
+
+def break_ties(vocabulary: Vocabulary, lm: NgramModel, spoken: Counter[str]) -> Vocabulary:
+    """Weight homophones by their use in the transcripts, if the language model is a plain list of words.
+
+    Nothing in the audio tells "o" from "oh", so the commoner is the better bet.
+    """
+    unigram = dict(zip(map(fold, lm.words), lm.automaton.log_prob[: len(lm.words)].tolist(), strict=True))
+    if len(set(unigram.values())) > _FLAT:
+        return vocabulary
+    keys = [(phones, unigram.get(word, word)) for word, phones in vocabulary.entries()]
+    uses, most = [spoken[vocabulary.words[word]] + 1 for word in vocabulary.word.tolist()], Counter[object]()
+    for key, count in zip(keys, uses, strict=True):
+        most[key] = max(most[key], count)
+    shares = np.array([count / most[key] for key, count in zip(keys, uses, strict=True)], np.float32)
+    return dataclasses.replace(vocabulary, probability=vocabulary.probability * shares)

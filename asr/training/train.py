@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from asr.parallel import Workers, open_workers
 from asr.training.checkpoints import Checkpoint, working_folder
 from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
+from asr.training.pronunciations import break_ties
 from asr.training.shards import Shard, divide, prepare
 from asr.training.stages import Trainer
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
+from lm.text import words
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +60,10 @@ def train(
         if not shards:
             raise InputError(f"{name}: none of its utterances can be used; see the reasons above")
         learnt = _run_steps(Trainer(shards, frames, workers), front_end, vocabulary, folder)
-    return Model(learnt.acoustic, learnt.vocabulary, language_model, letter_to_sound)
+    spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or ""))
+    return Model(
+        learnt.acoustic, break_ties(learnt.vocabulary, language_model, spoken), language_model, letter_to_sound
+    )
 
 
 def _prepare_shards(

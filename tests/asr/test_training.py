@@ -4,14 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
 import soundfile
-from toys import WORDS, sing, write_corpus
+from toys import WORDS, sing, vocabulary_of, write_corpus
 
 import asr
+import lm
 from asr.training import stages
+from asr.training.pronunciations import break_ties
 
 
 def contents(folder):
@@ -106,3 +109,14 @@ def test_a_lexicon_for_another_language_is_refused(toy_corpus, tmp_path):
     (tmp_path / "words.dict").write_text("yes Y EH S\n")
     with pytest.raises(asr.InputError, match="no pronunciation"):
         asr.train(toy_corpus, lexicon=tmp_path / "words.dict")
+
+
+def test_homophones_in_a_plain_list_go_to_the_one_that_was_spoken_more():
+    vocabulary, spoken = vocabulary_of({"o": {"a": 1}, "oh": {"a": 1}, "be": {"b": 1}}), Counter(o=9, oh=4)
+    flat, informed = (
+        lm.train([["o", "oh", "be"]], order=1),
+        lm.train([["o"] + ["oh"] * 9 + ["be"] * 5 + ["x"] * 20], order=1),
+    )
+    lexicon = break_ties(vocabulary, flat, spoken).to_lexicon()
+    assert [lexicon[word][0].probability for word in ("o", "oh", "be")] == [1, 0.5, 1]
+    assert break_ties(vocabulary, informed, spoken) is vocabulary
