@@ -21,7 +21,7 @@ def report(name: str, recognizer: asr.Recognizer, utterances: list[Utterance]) -
     oracle = 100 * sum(oracle_errors(result.lattice, words(said[key])) for key, result in results.items()) / final.words
     sexes = final.by({each.id: each.columns["sex"] for each in utterances}) if "sex" in utterances[0].columns else {}
     by_sex = "".join(f", sex {sex} {group.wer:.2f}" for sex, group in sexes.items())
-    print(f"{name:<10} WER {final.wer:.2f} (best path {best_path.wer:.2f}, oracle {oracle:.2f}{by_sex})", flush=True)
+    print(f"{name:<21} WER {final.wer:.2f} (best path {best_path.wer:.2f}, oracle {oracle:.2f}{by_sex})", flush=True)
 
 
 def main() -> None:
