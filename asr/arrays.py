@@ -32,10 +32,11 @@ def require(condition: bool | np.bool_, fault: str) -> None:
 
 
 def within(values: np.ndarray, low: int, high: int) -> bool:
-    """Whether low <= value < high throughout."""
-    return values.size == 0 or bool(values.min() >= low and values.max() < high)
+    """Whether all are whole numbers with low <= value < high."""
+    return values.dtype.kind in "iu" and bool(np.all((values >= low) & (values < high)))
 
 
 def are_offsets(values: np.ndarray, total: int) -> bool:
     """Whether `values` divide `total` items into runs, none of them empty."""
-    return values.ndim == 1 and values[0] == 0 and values[-1] == total and bool(np.all(np.diff(values) > 0))
+    rising = values.ndim == 1 and within(np.diff(values), 1, total + 1)
+    return rising and values[0] == 0 and values[-1] == total

@@ -35,7 +35,7 @@ class Vocabulary:
 
     def __post_init__(self) -> None:
         require(self.phone_names[:2] == self.words[:2] == FILLERS, "silence or noise is missing")
-        require(len(self.phone_names) <= MOST_PHONES, "there are too many phones")
+        require(len(self.phone_names) <= MOST_PHONES and self.phones.dtype == np.uint8, "there are too many phones")
         require(are_offsets(self.first_phone, len(self.phones)), "a pronunciation is empty")
         count = (len(self.first_phone) - 1,)
         require(self.word.shape == self.probability.shape == self.pause.shape == count, "pronunciations are cut off")

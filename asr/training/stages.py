@@ -27,7 +27,6 @@ from lm.errors import InputError
 from lm.training import train as train_lm
 
 MOST_FIRST_PASS_GAUSSIANS = 11_000  # More would cost time, and hardly improve the transform that this pass is for.
-MMI_ROUNDS, FIRST_MMI_ROUNDS = 4, 2
 # With less, small mixtures settle in fewer rounds, and make too few mistakes on their own speech for MMI to use.
 FULL_RECIPE_HOURS = 1.0
 _ORIGINAL = SPEEDS[:1]
@@ -122,9 +121,10 @@ class Trainer:
 
     def _discriminative(self) -> Iterator[Step]:
         yield Step("rival words", self._find_rivals, Pass(False, _ORIGINAL))
-        for number in range(MMI_ROUNDS):
+        rounds, first_pass_rounds = (4, 2) if self.hours < 10 else (2, 1)  # With more, each is dearer and goes further.
+        for number in range(rounds):
             yield Step("boosted MMI", self._discriminate, _one_speed(number + 1))
-        for number in range(FIRST_MMI_ROUNDS):
+        for number in range(first_pass_rounds):
             yield Step("boosted MMI of the first pass", self._discriminate_unadapted, _one_speed(number + 1))
 
     def _baum_welch(self, learnt: Learnt, over: Pass, gaussians: int = 0) -> Learnt:

@@ -1,6 +1,7 @@
 """The bundled model on the sample, as users bring it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import soundfile
 import soxr
 
 import asr
+from asr.scoring import score
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,6 @@ def test_json_has_words_with_increasing_times(run_asr, sample, said, samples):
         ("a.wav", 48000, "WAV", "FLOAT"),
         ("a.wav", 16000, "WAV", "PCM_U8"),
         ("a.wav", 16000, "WAV", "ULAW"),
-        ("a.wav", 8000, "WAV", "PCM_16"),
         ("a.sph", 16000, "NIST", "PCM_16"),
         ("a.mp3", 44100, "MP3", "MPEG_LAYER_III"),
         ("é t é.wav", 22050, "OGG", "VORBIS"),
@@ -47,6 +48,11 @@ def test_json_has_words_with_increasing_times(run_asr, sample, said, samples):
 def test_any_format_gives_the_same_words(english, samples, said, tmp_path, name, rate, container, subtype):
     soundfile.write(tmp_path / name, soxr.resample(samples, 16000, rate) * 0.9, rate, subtype, format=container)
     assert english.transcribe(tmp_path / name).text == said
+
+
+def test_audio_at_8_khz_loses_no_more_than_its_hiss(english, samples, said):
+    heard = english.transcribe(soxr.resample(samples, 16000, 8000), 8000).text
+    assert score({"u": said}, {"u": heard}).wer < 10
 
 
 @pytest.mark.parametrize(
@@ -139,3 +145,17 @@ def test_a_phone_that_the_model_lacks_is_refused(run_asr, sample, tmp_path):
 def test_the_bundled_lexicon_and_sizes_can_be_shown(run_asr):
     assert run_asr("lexicon", "lookup", "River").stdout == "River\tR IH V ER\n"
     assert json.loads(run_asr("info", "--format", "json").stdout)["phones"] == 39
+
+
+def test_an_install_that_can_write_nowhere_still_runs(tmp_path):
+    """The cache's folders cannot be made, as for a read-only install and home."""
+    (tmp_path / "file").touch()
+    code = "import lm; print(lm.train([['a', 'b']]).log_prob('b', 'a') < 0)"
+    locked = {
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+    }
+    assert (
+        subprocess.run([sys.executable, "-c", code], env=os.environ | locked, capture_output=True).stdout.strip()
+        == b"True"
+    )

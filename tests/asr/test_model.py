@@ -47,8 +47,8 @@ def test_every_index_and_size_is_checked_and_nothing_is_unpickled(copy, part):
     arrays = dict(np.load(copy / part))
     for name, array in arrays.items():
         spoilt = [np.array([print], object)]
-        if array.dtype == np.int32:
-            spoilt += [array + 10**6, array - 10**6, array.astype(np.float32)]
+        if array.dtype == np.int32 and array.ndim:
+            spoilt += [array + 10**6, array - 10**6, (array + 0.5).astype(np.float32)]
         if array.ndim and name not in ("words", "phone_names"):
             spoilt += [array[:-1]]
         for replacement in spoilt:

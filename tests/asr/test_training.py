@@ -120,3 +120,12 @@ def test_homophones_in_a_plain_list_go_to_the_one_that_was_spoken_more():
     lexicon = break_ties(vocabulary, flat, spoken).to_lexicon()
     assert [lexicon[word][0].probability for word in ("o", "oh", "be")] == [1, 0.5, 1]
     assert break_ties(vocabulary, informed, spoken) is vocabulary
+
+
+@pytest.mark.kernels
+def test_the_full_recipe_with_mmi_runs_and_recognises(toy_corpus, monkeypatch, caplog):
+    monkeypatch.setattr(stages, "FULL_RECIPE_HOURS", 0)
+    with caplog.at_level(logging.INFO, "asr"):
+        model = asr.train(toy_corpus)
+    assert all(float(share) > 85 for share in re.findall(r"boosted MMI.* in (\S+)% of", caplog.text) or [0])
+    assert asr.Recognizer(model).transcribe(sing(WORDS, np.random.default_rng(5))[0], 16000).text == " ".join(WORDS)

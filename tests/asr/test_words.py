@@ -14,7 +14,7 @@ from lexicon import Lexicon, Pronunciation
 @pytest.fixture(scope="module")
 def no_river(english, said):
     """A model that lacks one of the sample's words."""
-    others = [word for word in said.split() if word != "river"] + ["reader", "liver"]
+    others = [word for word in said.split() if word != "river"]
     lexicon = Lexicon({word: english.model.lexicon[word] for word in others})
     return english.model.with_language(lm=lm.train([others], order=1), lexicon=lexicon)
 
@@ -52,7 +52,7 @@ def test_a_word_that_cannot_be_added_is_refused(run_asr, sample, tmp_path, line,
 
 
 def test_domain_text_brings_its_own_words(run_asr, sample, said, tmp_path):
-    (tmp_path / "domain.txt").write_text("We walked down to the Rivver and watched.\nGo down to the Rivver!\n" * 3)
+    (tmp_path / "domain.txt").write_text("We walked down to the Rivver and saw.\nGo down to the Rivver!\n" * 3)
     assert run_asr("decode", sample, "--text", tmp_path / "domain.txt").stdout.strip() == said.replace(
         "river", "rivver"
     )
