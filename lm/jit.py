@@ -1,5 +1,6 @@
 """The decorator for numba kernels: serial, free of the GIL, and cached on disk without going stale."""
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -58,13 +59,13 @@ def _compile(function: Function, **options: bool) -> Any:
 def _cached(dispatcher: Any) -> Any:
     config: Any = numba.config
     users_choice = config.CACHE_DIR
-    root = users_choice or platformdirs.user_cache_dir("nicebeach")
-    config.CACHE_DIR = os.fspath(Path(root, fingerprint(dispatcher.py_func.__module__)))
-    try:
+    folder = Path(users_choice or platformdirs.user_cache_dir("nicebeach"), fingerprint(dispatcher.py_func.__module__))
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    # Otherwise each process compiles for itself: numba would fall back on folders that have no fingerprint.
+    if os.access(folder, os.W_OK):
+        config.CACHE_DIR = os.fspath(folder)
         dispatcher.enable_caching()
-    except RuntimeError:
-        pass  # Nowhere is writable, so each process compiles for itself.
-    finally:
         config.CACHE_DIR = users_choice
     return dispatcher
 
