@@ -151,10 +151,7 @@ def test_an_install_that_can_write_nowhere_still_runs(tmp_path):
     """The cache's folders cannot be made, as for a read-only install and home."""
     (tmp_path / "file").touch()
     code = "import lm; print(lm.train([['a', 'b']]).log_prob('b', 'a') < 0)"
-    locked = {
-        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-    }
+    locked = {"NUMBA_CACHE_DIR": str(tmp_path / "file/cache")}
     assert (
         subprocess.run([sys.executable, "-c", code], env=os.environ | locked, capture_output=True).stdout.strip()
         == b"True"
