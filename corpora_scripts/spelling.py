@@ -1,20 +1,12 @@
 """Printed English rewritten as it is read aloud, by the conventions of LibriSpeech's transcripts."""
 
-import functools
 import re
 import unicodedata
 
-from num2words import num2words
+from asr.alignment.abbreviations import TITLES
+from asr.alignment.numbers import MAX_DIGITS, ROMAN, number_words, roman_value
 
-# Titles come before a name, so their full stop never ends a sentence.
-_TITLES = {
-    "mr": "mister", "mrs": "missus", "messrs": "messieurs", "dr": "doctor", "st": "saint", "mme": "madame",
-    "mlle": "mademoiselle", "capt": "captain", "col": "colonel", "gen": "general", "lieut": "lieutenant",
-    "gov": "governor", "prof": "professor", "rev": "reverend", "hon": "honorable", "mt": "mount", "vol": "volume",
-}  # fmt: skip
 _ABBREVIATIONS = {"etc": "et cetera", "&c": "et cetera", "jr": "junior", "esq": "esquire", "viz": "namely"}
-_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
-_MAX_DIGITS = 15
 _PLAIN = {
     "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "ß": "ss", "ø": "o", "Ø": "O", "’": "'", "‘": "'", "“": '"', "”": '"',
     "—": "--", "–": "-", "_": "",
@@ -23,13 +15,12 @@ _PLAIN = {
 _ACCENT = re.compile("[\u0300-\u036f]")
 _TITLE = re.compile(r"(?:[MDS](?i:r|rs|t|essrs|me|lle)\b\.?|[CGLPRHV](?i:apt|ol|en|ieut|ov|rof|ev|on)\.)(?![\w'])")
 _ABBREVIATION = re.compile(r"(etc|&c|Jr|Esq|viz)\b(?:\.(?!\s+\W?[A-Z]))?")
-_ROMAN = r"(?=[CLXVI])(C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3}))\b"
 # "The book I read" holds no numeral, so after a word in lower case a lone I stays.
 _DIVISION = re.compile(
     r"(CHAPTER|Chapter|BOOK|Book|PART|Part|VOLUME|Volume|volume|ACT|Act|SCENE|Scene|CANTO|Canto|LETTER|Letter|chapter)"
-    rf" +(?!I [a-z]|I'){_ROMAN}"
+    rf" +(?!I [a-z]|I'){ROMAN}"
 )
-_MONARCH = re.compile(rf"(Henry|Edward|George|Charles|Louis|James|William|Richard|Philip|Napoleon) (?!I\b){_ROMAN}\.?")
+_MONARCH = re.compile(rf"(Henry|Edward|George|Charles|Louis|James|William|Richard|Philip|Napoleon) (?!I\b){ROMAN}\.?")
 _NUMBER = re.compile(r"([$£]?)(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?((?:st|nd|rd|th|d)\b|%)?")
 _DIGIT = re.compile(r"\d")
 
@@ -47,7 +38,7 @@ def spell_out(text: str) -> str:
     """Write abbreviations, numbers and numerals as words, and keep the punctuation that ends sentences."""
     text = _TITLE.sub(_title, text)
     text = _ABBREVIATION.sub(_abbreviation, text).replace("&", " and ")
-    text = _DIVISION.sub(lambda match: f"{match[1]} {_number_words(_roman(match[2]), 'cardinal')}", text)
+    text = _DIVISION.sub(lambda match: f"{match[1]} {number_words(roman_value(match[2]), 'cardinal')}", text)
     text = _MONARCH.sub(_monarch, text)
     if _DIGIT.search(text):
         text = _NUMBER.sub(_number, re.sub(r"\bNo\. ?(?=\d)", "Number ", text))
@@ -60,7 +51,7 @@ def _starts_word(match: re.Match[str]) -> bool:
 
 
 def _title(match: re.Match[str]) -> str:
-    spoken = _TITLES.get(match[0].rstrip(".").lower())
+    spoken = TITLES.get(match[0].rstrip(".").lower())
     if not spoken or not _starts_word(match):
         return match[0]
     if spoken == "saint" and not match.string[match.end() : match.end() + 2].strip().isupper():
@@ -75,36 +66,25 @@ def _abbreviation(match: re.Match[str]) -> str:
 def _monarch(match: re.Match[str]) -> str:
     # Old books put a stop after the numeral even in the middle of a sentence.
     ends_sentence = match[0].endswith(".") and match.string[match.end() : match.end() + 2].isupper()
-    return f"{match[1]} the {_number_words(_roman(match[2]), 'ordinal')}{'.' if ends_sentence else ''}"
-
-
-def _roman(numeral: str) -> int:
-    values = [_ROMAN_VALUES[letter] for letter in numeral]
-    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=False))
+    return f"{match[1]} the {number_words(roman_value(match[2]), 'ordinal')}{'.' if ends_sentence else ''}"
 
 
 def _number(match: re.Match[str]) -> str:
     currency, digits, decimals, suffix = match.groups()
-    if len(digits) > _MAX_DIGITS:
+    if len(digits) > MAX_DIGITS:
         return match[0]
     value = int(digits.replace(",", ""))
     if suffix and suffix != "%":
-        return f" {_number_words(value, 'ordinal')}"
+        return f" {number_words(value, 'ordinal')}"
     is_year = len(digits) == 4 and 1000 < value < 2000 and not (currency or decimals or suffix)
-    spoken = [_number_words(value, "year" if is_year else "cardinal")]
+    spoken = [number_words(value, "year" if is_year else "cardinal")]
     cents = decimals if currency == "$" and len(decimals or "") == 2 else ""
     if decimals and not cents:
-        spoken += ["point", *(_number_words(int(digit), "cardinal") for digit in decimals)]
+        spoken += ["point", *(number_words(int(digit), "cardinal") for digit in decimals)]
     if currency:
         spoken.append({"$": "dollar", "£": "pound"}[currency] + ("" if value == 1 else "s"))
     if cents and int(cents):
-        spoken += [_number_words(int(cents), "cardinal"), "cent" if int(cents) == 1 else "cents"]
+        spoken += [number_words(int(cents), "cardinal"), "cent" if int(cents) == 1 else "cents"]
     if suffix:
         spoken.append("per cent")
     return " " + " ".join(spoken)
-
-
-@functools.lru_cache(maxsize=10_000)
-def _number_words(value: int, kind: str) -> str:
-    """LibriSpeech writes 215 as "two hundred fifteen", with no "and"."""
-    return " ".join(word for word in re.findall("[a-z]+", num2words(value, to=kind)) if word != "and")

@@ -1,22 +1,18 @@
 """Folders of audio files, each beside a transcript of the same name."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from asr.audio import AUDIO_SUFFIXES
 from asr.corpus.records import Corpus, Utterance
+from asr.corpus.textgrids import read_tiers
 from lm.errors import InputError
 from lm.files import open_text
 
 _TRANSCRIPT_SUFFIXES = (".textgrid", ".txt", ".lab")  # In order of preference.
 _NOTICES = {"readme", "license", "licence", "copying"}
-# A tier's name may start with a speaker, as in "Anna - words".
-_WORD_TIER = re.compile(r"(?:(.*) - )?words?", re.IGNORECASE)
-_OTHER_TIER = re.compile(r"(.* - )?(phones?|phonemes?|syllables?|notes?|comments?)", re.IGNORECASE)
-_UTTERANCE_TIER = re.compile(r"(?:(.*) - )?(?:utterances?|sentences?|phrases?|text|transcript(?:ion)?)", re.IGNORECASE)
 
 
 def read_folder(folder: Path, *, need_text: bool) -> Corpus:
@@ -82,32 +78,16 @@ def _transcribed(audio: Path, transcript: Path | None) -> list[Utterance]:
 
 def _textgrid_utterances(audio: Path, path: Path) -> list[Utterance]:
     """One utterance for each labelled interval of an utterance tier or, failing that, for each tier of words."""
-    spoken: list[tuple[str | None, float, float, str]] = []
-    joined_words: list[tuple[str | None, float, float, str]] = []
-    for name, intervals in _interval_tiers(path):
-        if words := _WORD_TIER.fullmatch(name):
-            joined_words.append((words[1], intervals[0][0], intervals[-1][1], " ".join(i[2] for i in intervals)))
-        elif not _OTHER_TIER.fullmatch(name):
-            generic = _UTTERANCE_TIER.fullmatch(name)
-            spoken.extend((generic[1] if generic else name, *interval) for interval in intervals)
+    tiers = read_tiers(path)
+    spoken = [(tier.speaker, *interval) for tier in tiers if tier.kind == "utterances" for interval in tier.intervals]
+    joined_words = [
+        (speaker, words[0].start, words[-1].end, " ".join(word.text for word in words))
+        for kind, speaker, words in tiers
+        if kind == "words"
+    ]
     if not spoken and not joined_words:
         raise InputError(f"{path}: no labelled utterances or words; add an interval tier for each speaker")
     return [
-        Utterance("", audio, " ".join(text.split()), speaker or None, start, end, f"{path} at {start:g} s")
+        Utterance("", audio, " ".join(text.split()), speaker, start, end, f"{path} at {start:g} s")
         for speaker, start, end, text in spoken or joined_words
-    ]
-
-
-def _interval_tiers(path: Path) -> list[tuple[str, list[tuple[float, float, str]]]]:
-    from praatio import textgrid
-    from praatio.utilities.errors import PraatioException
-
-    try:
-        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
-    except (PraatioException, OSError, ValueError, LookupError, AttributeError, TypeError):
-        raise InputError(f"{path}: not a readable TextGrid; save it from Praat as a text file") from None
-    return [
-        (tier.name.strip(), list(tier.entries))
-        for tier in grid.tiers
-        if isinstance(tier, textgrid.IntervalTier) and tier.entries
     ]
