@@ -55,6 +55,7 @@ SYMBOLS = {
 IN_ADDRESSES = {
     ".": "dot", "/": "slash", ":": "colon", "@": "at", "-": "dash|hyphen|", "_": "underscore", "?": "question mark",
     "~": "tilde", "www": "w w w", "http": "h t t p", "https": "h t t p s", "edu": "e d u|edu",
+    "com": "com", "org": "org", "net": "net", "gov": "gov",
 }  # fmt: skip
 
 MONTHS = frozenset(

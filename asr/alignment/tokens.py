@@ -136,12 +136,13 @@ def _numeral(before: _Written, this: _Written, known: Container[str]) -> list[st
     heading = not before.core and this.after == "."
     if len(numeral) == 1 and not (counted or named or heading):
         return []
-    value, ending = numbers.roman_value(numeral), possessive.lower()
+    ending = possessive.lower()
+    as_letters = spoken.spelled(numeral.lower() + ending, known)
+    if numeral == "I" and not heading and not (counted and before.core[0].isupper()):
+        return [*as_letters, "one" if counted else "the first" + ending]  # "Then I" is commoner than "Charles I".
+    value = numbers.roman_value(numeral)
     cardinal, nth = numbers.number_words(value) + ending, numbers.number_words(value, "ordinal") + ending
     as_number = [f"the {nth}", cardinal, nth] if named and not counted else [cardinal, f"the {nth}", nth]
-    as_letters = spoken.spelled(numeral.lower() + ending, known)
-    if len(numeral) == 1 and not (counted and before.core[0].isupper()):
-        return [*as_letters, as_number[0]]  # "Then I went" is far commoner than "Charles I".
     return [*as_number, *as_letters]
 
 

@@ -1,0 +1,97 @@
+"""An alignment in each of `asr align`'s formats."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from asr.alignment.results import AlignedText, AlignedWord
+from asr.formats.aligned_cues import aligned_cues
+from asr.formats.captions import srt, vtt
+from asr.formats.textgrid import textgrid
+from lm.text import words as folded_words
+
+SUFFIXES = {"text": ".txt", "json": ".json", "textgrid": ".TextGrid", "ctm": ".ctm", "srt": ".srt", "vtt": ".vtt"}
+
+
+def render(name: str, aligned: AlignedText, output_format: str) -> str:
+    """The result is meant for `print`, which adds the last line break."""
+    writers: dict[str, Callable[[str, AlignedText], str]] = {
+        "text": _text,
+        "json": _json,
+        "ctm": _ctm,
+        "textgrid": lambda _, aligned: textgrid(aligned),
+        "srt": lambda _, aligned: srt(aligned_cues(aligned)),
+        "vtt": lambda _, aligned: vtt(aligned_cues(aligned)),
+    }
+    return writers[output_format](name, aligned)
+
+
+def _json(name: str, aligned: AlignedText) -> str:
+    record = {
+        "id": name,
+        "text": aligned.text,
+        "words": [_word_record(word, aligned.passages[word.passage].speaker) for word in aligned.words],
+        "untranscribed": [_times(start, end) for start, end in aligned.untranscribed],
+    }
+    return json.dumps(record, ensure_ascii=False)
+
+
+def _word_record(word: AlignedWord, speaker: str | None) -> dict[str, Any]:
+    phones = [
+        {"phone": phone.phone, **_times(phone.start, phone.end), "confidence": round(float(phone.confidence), 3)}
+        for phone in word.phones
+    ]
+    return {
+        "word": word.word,
+        **_times(word.start, word.end),
+        "confidence": round(float(word.confidence), 3),
+        "phones": phones,
+        "spoken": word.spoken,
+        "guessed": bool(word.guessed),
+        "passage": int(word.passage),
+        "offset": int(word.offset),
+        **({"speaker": speaker} if speaker else {}),
+    }
+
+
+def _times(start: float | None, end: float | None) -> dict[str, float | None]:
+    return {key: None if time is None else round(float(time), 4) for key, time in (("start", start), ("end", end))}
+
+
+def _ctm(name: str, aligned: AlignedText) -> str:
+    recording = re.sub(r"\s|^;|^$", "_", name)  # Spaces part the fields, and a semicolon starts a comment.
+    found = [
+        (round(word.start, 3), round(word.end, 3), word)
+        for word in aligned.words
+        if word.start is not None and word.end is not None
+    ]
+    return "\n".join(
+        f"{recording} 1 {start:.3f} {end - start:.3f} {word.word} {word.confidence:.3f}"
+        for start, end, word in sorted(found, key=lambda row: row[0])
+    )
+
+
+def _text(name: str, aligned: AlignedText) -> str:
+    lines = [f"# {' '.join(name.split())}"]
+    extra = sorted(aligned.untranscribed, reverse=True)
+
+    def add_untranscribed(until: float) -> None:
+        while extra and extra[-1][0] < until:
+            start, end = extra.pop()
+            lines.append(f"{start:8.3f} {end:8.3f}     -  (speech that is not in the text)")
+
+    for word in aligned.words:
+        speaker = aligned.passages[word.passage].speaker
+        label = f"{' '.join(speaker.split())}: {word.word}" if speaker else word.word
+        if word.start is None:
+            lines.append(f"{'-':>8} {'-':>8}     -  {label}  (not found)")
+            continue
+        add_untranscribed(word.start)
+        if word.spoken and folded_words(word.spoken) != folded_words(word.word):
+            label += f"  (said: {word.spoken})"
+        if word.guessed:
+            label += "  (pronunciation guessed)"
+        lines.append(f"{word.start:8.3f} {word.end:8.3f}  {word.confidence:.2f}  {label}")
+    add_untranscribed(float("inf"))
+    return "\n".join(lines)
