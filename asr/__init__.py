@@ -7,6 +7,7 @@ from lm.errors import InputError
 
 if TYPE_CHECKING:
     from asr.adaptation import adapt
+    from asr.alignment.aligner import Aligner, align
     from asr.model import Model
     from asr.recognizer import Recognizer
     from asr.results import Transcript, Word
@@ -14,9 +15,11 @@ if TYPE_CHECKING:
     from asr.training.train import train
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "adapt", "train"]
+__all__ = ["Aligner", "InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "adapt", "align", "train"]
 
 _MODULES = {
+    "Aligner": "alignment.aligner",
+    "align": "alignment.aligner",
     "Model": "model",
     "Recognizer": "recognizer",
     "SearchSettings": "search.settings",

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from asr.confidence import choose_words
 from asr.corpus import Utterance
-from asr.corpus.voices import group_by_voice
+from asr.batches import map_over_voices
 from asr.decoder import Decoder
 from asr.features.recordings import Recording, runs_of_pieces
 from asr.lattice.consensus import confusion_network
@@ -71,26 +71,10 @@ class Recognizer:
 
         Results come in the order of the utterances. One that cannot be read yields its error.
         """
-        listed = list(utterances)
-        groups, due = sorted(group_by_voice(listed), key=min), 0
-        finished: dict[int, Transcript | InputError] = {}
-        with open_workers(jobs, scheduler) as workers:
-            voices = workers.map(self._transcribe_voice, ([listed[i] for i in group] for group in groups))
-            for group, results in zip(groups, voices, strict=True):
-                finished.update(zip(group, results, strict=True))
-                while due in finished:
-                    yield finished.pop(due)
-                    due += 1
+        return map_over_voices(self._transcribe_voice, utterances, self.model.sample_rate, jobs=jobs, scheduler=scheduler)
 
-    def _transcribe_voice(self, voice: Sequence[Utterance]) -> list[Transcript | InputError]:
-        read: list[Recording | InputError] = []
-        for utterance in voice:
-            try:
-                read.append(Recording.read(utterance, self.model.sample_rate))
-            except InputError as error:
-                read.append(error)
-        transcripts = iter(self._decode([each for each in read if isinstance(each, Recording)]))
-        return [next(transcripts) if isinstance(each, Recording) else each for each in read]
+    def _transcribe_voice(self, voice: Sequence[tuple[Utterance, Recording]]) -> list[Transcript]:
+        return self._decode([recording for _, recording in voice])
 
     def _decode(self, voice: Sequence[Recording]) -> list[Transcript]:
         decoder = self._decoder()

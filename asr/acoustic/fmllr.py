@@ -128,11 +128,12 @@ class TransformPrior:
 
 
 def fit_transform(
-    prior: TransformPrior, mixtures: Mixtures, features: np.ndarray, posteriors: Posteriors, rounds: int = 2
+    prior: TransformPrior, mixtures: Mixtures, features: np.ndarray, posteriors: Posteriors, rounds: int = 2, *, rough: bool = False
 ) -> np.ndarray:
-    """The transform for one voice."""
+    """The transform for one voice. A `rough` one is from a thinned-out sample of plentiful speech."""
     transform = None
-    for stride in [1 + min(3, len(posteriors.frame) // _PLENTY)] * (rounds - 1) + [1]:
+    thinned = 1 + len(posteriors.frame) // _PLENTY
+    for stride in [thinned] if rough else [min(thinned, 4)] * (rounds - 1) + [1]:
         part = posteriors.where(posteriors.frame % stride == 0)
         statistics = FmllrStatistics.gather(mixtures, features, part._replace(weight=part.weight * stride), transform)
         transform = prior.estimate(statistics, transform)

@@ -19,7 +19,7 @@ BEAMS = (50.0, 150.0, 600.0)  # tried in turn until a path reaches the end; floa
 LEAST_POSTERIOR = 0.01
 _LAST = STATES_PER_PHONE - 1
 
-_CELL = np.dtype([("frame", "i4"), ("state", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True)
+_CELL = np.dtype([("frame", "i4"), ("state", "i4"), ("previous", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True)
 
 
 class Posteriors(NamedTuple):
@@ -73,6 +73,8 @@ class _Trellis(NamedTuple):
     cells: np.ndarray  # _CELL: the survivors, frame after frame
     mass: np.ndarray  # (graph states): what flows into each from the next or previous frame; zero between uses
     reached: np.ndarray  # the graph states that have mass
+    viterbi: bool  # Keep only the largest of what flows into a state, and not the sum?
+    came_from: np.ndarray  # (graph states): then, the cell that it came from
 
 
 def forward_backward(
@@ -86,18 +88,21 @@ def forward_backward(
     least: float = LEAST_POSTERIOR,
     boost: float = 0.0,
     true_phone: np.ndarray | None = None,
+    viterbi: bool = False,
 ) -> tuple[Alignment, np.ndarray]:
     """The alignment, and each utterance's log likelihood, which is -inf where no path fits the audio.
 
     `frames` holds [x, x²] rows, with utterance u in `bounds[u]:bounds[u + 1]`. For discriminative training,
     `scale` tempers the HMMs' scores, and `boost` is taken from that of a state whose phone is the frame's `true_phone`.
+    With `viterbi`, only the best path counts.
     """
     tied = hmms.tying.states(graph.context).ravel()
     stay, states = hmms.stay.astype(np.float64), hmms.mixtures.states
     memo = np.empty(states), np.full(states, -1, np.int32), np.empty(np.diff(hmms.mixtures.first).max(), np.float32)
     boosting = graph.context, float(boost), np.zeros(len(frames), np.int32) if true_phone is None else true_phone
     scoring = _Scoring(hmms.mixtures.linear, tied, stay**scale, (1 - stay) ** scale, float(scale), *boosting, *memo)
-    trellis = _Trellis(np.empty(1 << 16, _CELL), np.zeros(len(tied)), np.empty(len(tied), np.int32))
+    reached, came_from = np.empty((2, len(tied)), np.int32)
+    trellis = _Trellis(np.empty(1 << 16, _CELL), np.zeros(len(tied)), reached, viterbi, came_from)
     kept, log_likelihood = [trellis.cells[:0]], np.full(len(bounds) - 1, -np.inf)
     for utterance in np.flatnonzero(np.diff(bounds)).tolist():
         span = int(bounds[utterance]), int(bounds[utterance + 1])
@@ -106,7 +111,7 @@ def forward_backward(
                 trellis = trellis._replace(cells=np.empty(4 * len(trellis.cells), _CELL))
             count, log_likelihood[utterance] = result
             if log_likelihood[utterance] > -np.inf:
-                _backward(graph, scoring, trellis, count)
+                (_trace_back if viterbi else _backward)(graph, scoring, trellis, count)
                 kept.append(trellis.cells[:count].compress(trellis.cells["alpha"][:count] > least))
                 break
     cells = np.concatenate(kept)
@@ -128,11 +133,11 @@ def _forward(
     """Fill in the alphas. Returns the number of cells, or -1 if there is no room, and the log likelihood."""
     cells, reached = trellis.cells, int64(0)
     for start in range(graph.first_start[utterance], graph.first_start[utterance + 1]):
-        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start])
+        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start], int64(-1))
     first, count, log_scale = 0, int64(0), 0.0
     for t in range(span[0], span[1]):
         for i in range(first, count):
-            reached = _pour_onwards(graph, scoring, trellis, reached, cells[i])
+            reached = _pour_onwards(graph, scoring, trellis, reached, i)
         if count + reached > len(cells):
             trellis.mass[:] = 0
             return -1, 0.0
@@ -141,29 +146,34 @@ def _forward(
         reached, log_scale = int64(0), log_scale + best
     total = 0.0
     for i in range(first, count):
-        total += cells[i].alpha * _stopping(graph, scoring, cells[i].state)
+        ending = cells[i].alpha * _stopping(graph, scoring, cells[i].state)
+        total = max(total, ending) if trellis.viterbi else total + ending
     return count, log_scale + np.log(total)
 
 
 @inlined
-def _pour(trellis: _Trellis, reached: int, state: int, mass: float) -> int:
+def _pour(trellis: _Trellis, reached: int, state: int, mass: float, cell: int) -> int:
     if trellis.mass[state] == 0 and mass > 0:
         trellis.reached[reached] = state
         reached += 1
-    trellis.mass[state] += mass
+    if not trellis.viterbi:
+        trellis.mass[state] += mass
+    elif mass > trellis.mass[state]:
+        trellis.mass[state], trellis.came_from[state] = mass, cell
     return reached
 
 
 @inlined
-def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, cell: np.record) -> int:
+def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, reached: int, i: int) -> int:
     """Spread one cell's alpha over its transitions."""
+    cell = trellis.cells[i]
     state, tied = int64(cell.state), scoring.tied[cell.state]
     node, k = divmod(state, STATES_PER_PHONE)
-    reached, leaving = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied]), cell.alpha * scoring.leave[tied]
+    reached, leaving = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied], i), cell.alpha * scoring.leave[tied]
     if k < _LAST:
-        return _pour(trellis, reached, state + 1, leaving)
+        return _pour(trellis, reached, state + 1, leaving, i)
     for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
-        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], leaving * graph.weight[edge])
+        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], leaving * graph.weight[edge], i)
     return reached
 
 
@@ -188,7 +198,7 @@ def _observe(
         state, log_alpha = trellis.reached[i], cells[first + i].alpha - best
         if log_alpha > -beam:
             cell = cells[count]
-            cell.frame, cell.state, cell.alpha = t, state, np.exp(log_alpha)
+            cell.frame, cell.state, cell.previous, cell.alpha = t, state, trellis.came_from[state], np.exp(log_alpha)
             cell.gain = cell.alpha / trellis.mass[state]  # the likelihood, rescaled like alpha
             count += 1
         trellis.mass[state] = 0
@@ -199,6 +209,20 @@ def _observe(
 def _stopping(graph: TriphoneGraph, scoring: _Scoring, state: int) -> float:
     node, k = divmod(state, STATES_PER_PHONE)
     return scoring.leave[scoring.tied[state]] * graph.final_weight[node] if k == _LAST else 0.0
+
+
+@kernel
+def _trace_back(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, count: int) -> None:
+    """Give the cells on the best path a posterior of one, and all others zero."""
+    cells, on_path, best, later = trellis.cells, -1, 0.0, -1
+    for i in range(count):
+        if cells[i].frame == cells[count - 1].frame and cells[i].alpha * _stopping(graph, scoring, cells[i].state) > best:
+            on_path, best = i, cells[i].alpha * _stopping(graph, scoring, cells[i].state)
+        cells[i].alpha = 0
+    while on_path >= 0:
+        cell = cells[on_path]
+        cell.alpha, cell.stays = 1, cell.state == later
+        on_path, later = cell.previous, cell.state
 
 
 @kernel

@@ -9,6 +9,8 @@ from asr.acoustic.tying import LEFT, PHONE, RIGHT, WORD_END, WORD_START
 from asr.acoustic.vocabulary import MOST_PHONES, NOISE, SILENCE, Vocabulary
 from asr.arrays import join, offsets, spans
 
+PAUSE = -1
+
 
 class WordGraph(NamedTuple):
     """Words on arcs between junctions. One graph holds many utterances, which are not connected."""
@@ -26,6 +28,7 @@ class TriphoneGraph(NamedTuple):
 
     context: np.ndarray  # int32 (nodes, 4)
     pronunciation: np.ndarray  # int32 (nodes): the one that the phone belongs to
+    word_arc: np.ndarray  # int32 (nodes): its arc in the word graph, or PAUSE
     first_edge: np.ndarray  # int32 (nodes + 1)
     target: np.ndarray  # int32 (edges)
     weight: np.ndarray  # float64 (edges)
@@ -77,6 +80,7 @@ def expand(graph: WordGraph, vocabulary: Vocabulary) -> TriphoneGraph:
     return TriphoneGraph(
         context=context,
         pronunciation=pronunciation.astype(np.int32),
+        word_arc=arcs.word_arc[arc[copy]].astype(np.int32),
         first_edge=offsets(np.bincount(tail, minlength=len(copy))),
         target=head.astype(np.int32),
         weight=np.exp(leaving[tail] + entering[head], dtype=np.float64),
@@ -93,6 +97,7 @@ class _Arcs(NamedTuple):
     target: np.ndarray
     pronunciation: np.ndarray
     log_weight: np.ndarray
+    word_arc: np.ndarray
 
 
 def _pronounce(graph: WordGraph, vocabulary: Vocabulary) -> _Arcs:
@@ -105,6 +110,7 @@ def _pronounce(graph: WordGraph, vocabulary: Vocabulary) -> _Arcs:
         np.append(graph.target[arc], junctions),
         np.append(order[variant], np.full(len(junctions), SILENCE)),
         np.append(log_weight, np.zeros(len(junctions))),
+        np.append(arc, np.full(len(junctions), PAUSE)),
     )
 
 

@@ -80,17 +80,26 @@ class Mixtures:
         _refine(self.linear, outlines.constants, hope, frames, _F(beam), scratch, scores)
         return scores.T
 
+    def scores_along(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """The log likelihood of each [x, x²] frame in the one state that is given for it."""
+        scores = np.empty(len(frames))
+        _score_along(self.linear, frames, np.ascontiguousarray(states, np.int32), np.empty(len(self.weights), _F), scores)
+        return scores
+
+    def merged(self, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of each run of Gaussians `first[i]:first[i + 1]`, taken together."""
+        shares = self.weights / np.repeat(np.add.reduceat(self.weights, first[:-1]), np.diff(first))
+        means = np.add.reduceat(shares[:, None] * self.means, first[:-1])
+        spread = self.variances + (self.means - np.repeat(means, np.diff(first), axis=0)) ** 2
+        return means, np.add.reduceat(shares[:, None] * spread, first[:-1])
+
     @functools.cached_property
     def _outlines(self) -> tuple[LinearMixtures, np.ndarray]:
         """Each state as one Gaussian, and by how much its mixture usually beats that on the state's own frames."""
-
-        def average(values: np.ndarray) -> np.ndarray:
-            return np.add.reduceat((self.weights * values.T).T, self.first[:-1])
-
-        means = average(self.means)
-        variances = average(self.variances + (self.means - means[self.state_of_gaussian]) ** 2)
+        means, variances = self.merged(self.first)
         outlines = Mixtures(np.arange(self.states + 1), np.ones(self.states, _F), means, variances)
-        sharpness = average(np.log(self.weights) - 0.5 * np.log(self.variances).sum(axis=1))
+        sharpness = np.log(self.weights) - 0.5 * np.log(self.variances).sum(axis=1)
+        sharpness = np.add.reduceat(self.weights * sharpness, self.first[:-1])
         return outlines.linear, np.maximum(sharpness + 0.5 * np.log(variances).sum(axis=1), 0).astype(_F)
 
 
@@ -120,6 +129,12 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
     for g in range(count):
         shares[g] /= total
     return best + np.log(total)
+
+
+@kernel
+def _score_along(mixtures: LinearMixtures, frames: np.ndarray, states: np.ndarray, shares: np.ndarray, scores: np.ndarray) -> None:
+    for t in range(len(frames)):
+        scores[t] = score_state(mixtures, states[t], frames[t], shares)
 
 
 @kernel

@@ -4,7 +4,7 @@ import bisect
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,6 +95,22 @@ class Vocabulary:
             np.insert(self.phones, self.first_phone[at][added], extra.phones[index]),
             np.insert(self.probability, at, extra.probability[chosen]),
             np.insert(self.pause, at, np.full(len(at), np.median(self.pause))),
+        )
+
+    def restricted_to(self, words: Iterable[str]) -> "Vocabulary":
+        """With only those of `words` that it has."""
+        kept = np.array(sorted({SILENCE, NOISE} | {self.index[word] for word in words if word in self.index}))
+        first, order = self.by_word
+        rows = np.sort(order[spans(first[kept], first[kept + 1])[1]])
+        starts, ends = self.first_phone[rows], self.first_phone[rows + 1]
+        return Vocabulary(
+            self.phone_names,
+            tuple(self.words[word] for word in kept.tolist()),
+            np.searchsorted(kept, self.word[rows]).astype(np.int32),
+            offsets(ends - starts),
+            self.phones[spans(starts, ends)[1]],
+            self.probability[rows],
+            self.pause[rows],
         )
 
     def informed_by(self, trained: "Vocabulary") -> "Vocabulary":

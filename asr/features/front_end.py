@@ -24,6 +24,9 @@ class Cepstra(NamedTuple):
     values: np.ndarray  # float32 (frames, CEPSTRA)
     speech: np.ndarray  # bool (frames): whether the frame is loud enough to count in a mean
 
+    def part(self, first: int, end: int) -> "Cepstra":
+        return Cepstra(self.values[first:end], self.speech[first:end])
+
 
 @dataclass(frozen=True)
 class FrontEnd:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ class Recording(NamedTuple):
     cepstra: Cepstra
     start: float  # in seconds on the original audio
     end: float
+    whole: tuple[float, float]  # the start and end before digital silence was trimmed
 
     @classmethod
     def of(cls, blocks: Iterable[np.ndarray], rate: int, start: float = 0.0) -> "Recording":
@@ -38,11 +40,12 @@ class Recording(NamedTuple):
                 whole = len(held) // step - 1
                 energies.append(mel_energies(held, rate, BANDS)[repeated:whole])
                 held, done, repeated = held[(whole - 1) * step :], done + (whole - 1) * step, 1
+        whole_span = start, start + (done + len(held)) / rate
         if not done:
             held, skipped = trim_digital_silence(held)
             start += skipped / rate
         energies.append(mel_energies(held, rate, BANDS)[repeated:])
-        return cls(to_cepstra(energies), start, start + (done + len(held)) / rate)
+        return cls(to_cepstra(energies), start, start + (done + len(held)) / rate, whole_span)
 
     @classmethod
     def read(cls, utterance: Utterance, rate: int) -> "Recording":
@@ -60,6 +63,12 @@ class Recording(NamedTuple):
             return cls.read(Utterance("", Path(audio), channel=channel), rate)
         samples = from_array(audio, sample_rate or 0, rate, channel=channel)
         return cls.of(np.split(samples, range(0, len(samples), 10 * rate)), rate)
+
+    def between(self, start: float | None, end: float | None) -> "Recording":
+        """The frames that lie wholly within two times."""
+        first = max(0, math.ceil(((start or 0) - self.start) * FRAMES_PER_SECOND - 1e-6))
+        last = max(first, math.floor(((end or self.end) - self.start) * FRAMES_PER_SECOND + 1e-6))
+        return self._replace(cepstra=self.cepstra.part(first, last), start=self.start + first / FRAMES_PER_SECOND)
 
 
 class Piece(NamedTuple):
@@ -80,7 +89,7 @@ def runs_of_pieces(voice: Sequence[Recording], front_end: FrontEnd) -> Iterator[
     run_length = before[-1] / (1 + before[-1] // LONGEST_RUN) + 1
     for _, members in itertools.groupby(range(len(spans)), key=lambda i: before[i] // run_length):
         run = [spans[i] for i in members]
-        cut = [Cepstra(*(column[first:end] for column in voice[number].cepstra)) for number, first, end in run]
+        cut = [voice[number].cepstra.part(first, end) for number, first, end in run]
         yield [
             Piece(number, voice[number].start + first / FRAMES_PER_SECOND, voice[number].end, front_end.features(rows))
             for (number, first, _), rows in zip(run, subtract_means(cut), strict=True)

@@ -1,0 +1,98 @@
+"""Finding where a text and a recording surely agree, and cutting both into short chunks there.
+
+The recording is recognised with a language model made from the text, in which the filler is one more word. Where
+several recognised words in a row match the text, in order, they are an anchor.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from asr.acoustic.hmms import Hmms
+from asr.acoustic.vocabulary import FILLERS, NOISE, SILENCE, Vocabulary
+from asr.alignment.tokens import Token
+from asr.features.front_end import FrontEnd
+from asr.features.recordings import Recording, runs_of_pieces
+from asr.search.beam import BeamSearch
+from asr.search.network import build_network
+from asr.search.settings import SearchSettings
+from lm.training import train as train_lm
+
+ANCHOR_WORDS = 4
+_SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3, gaussian_beam=12.0)
+_FILLER_PROBABILITY = 0.1
+_SENTENCE_WORDS = 500
+_SHORTEST, _LONGEST = 800, 3000  # frames in a chunk: it ends at the first pause after one, and must by the other
+_MOST_DOUBTFUL = 30  # tokens that are tried on each side of a gap between anchors
+
+
+class Chunk(NamedTuple):
+    """Frames `first:end` of a recording, and the tokens that may have been said in them."""
+
+    first: int
+    end: int
+    tokens: np.ndarray  # their numbers in the text
+    anchored: np.ndarray  # bool: which of them must be there
+
+
+def find_anchors(
+    recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, front_end: FrontEnd, hmms: Hmms
+) -> np.ndarray:
+    """(tokens, 2): the first frame of each anchored token and the one after its last; -1 for the others."""
+    owner = np.repeat(np.arange(len(tokens)), [len(token.forms[0]) for token in tokens])
+    written = [vocabulary.index.get(word, NOISE) for token in tokens for word in token.forms[0]]
+    heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, front_end, hmms)
+    spans = np.full((len(written), 2), -1)
+    for match in Indel.opcodes(written, heard).as_matching_blocks():
+        if match.size >= ANCHOR_WORDS:
+            # The words at either end are the likeliest to have matched by chance.
+            spans[match.a + 1 : match.a + match.size - 1] = frames[match.b + 1 : match.b + match.size - 1]
+    first_word = np.searchsorted(owner, np.arange(len(tokens)))
+    anchors = np.column_stack([np.minimum.reduceat(spans[:, 0], first_word), np.maximum.reduceat(spans[:, 1], first_word)])
+    anchors[anchors[:, 0] < 0] = -1
+    return anchors
+
+
+def cut_into_chunks(anchors: np.ndarray, loudness: np.ndarray) -> Iterator[Chunk]:
+    """Cut between anchored neighbours, at pauses where possible. A long gap between anchors is cut where it is quiet."""
+    anchored = anchors[:, 0] >= 0
+    tried = _near(anchored)
+    cuts, sure = [(0, 0)], np.flatnonzero(anchored).tolist()
+    for before, after in itertools.pairwise([-1, *sure, len(anchors)]):
+        start = int(anchors[before, 1]) if before >= 0 else 0
+        end = int(anchors[after, 0]) if after < len(anchors) else len(loudness)
+        if end - start > _LONGEST:
+            windows = range(start + _SHORTEST, end - 2 * _SHORTEST, _LONGEST - _SHORTEST)
+            middle = (before + 1 + after) // 2 if before >= 0 and after < len(anchors) else after if before >= 0 else 0
+            cuts += [(at + int(loudness[at : at + _SHORTEST].argmin()), middle) for at in windows]
+        elif after == before + 1 and 0 < after < len(anchors) and end - cuts[-1][0] > (_SHORTEST if end > start else _LONGEST):
+            cuts.append(((start + end) // 2, after))
+    for (first, low), (end, high) in itertools.pairwise([*cuts, (len(loudness), len(anchors))]):
+        numbers = low + np.flatnonzero(tried[low:high])
+        yield Chunk(first, end, numbers, anchored[numbers])
+
+
+def _near(anchored: np.ndarray) -> np.ndarray:
+    """Which tokens are close enough to an anchor, or to an end of the text, to be worth trying."""
+    marks = np.concatenate([[True], anchored, [True]])
+    return np.convolve(marks, np.ones(2 * _MOST_DOUBTFUL + 1))[_MOST_DOUBTFUL + 1 :][: len(anchored)] > 0
+
+
+def _recognise(
+    recording: Recording, words: list[str], vocabulary: Vocabulary, front_end: FrontEnd, hmms: Hmms
+) -> tuple[list[int], np.ndarray]:
+    """The words heard, by number, and their frames."""
+    sentences = [words[first : first + _SENTENCE_WORDS + 2] for first in range(0, len(words), _SENTENCE_WORDS)]
+    model = train_lm([*sentences, ["<nothing>"]]).with_words([FILLERS[NOISE]], _FILLER_PROBABILITY)
+    search = BeamSearch(build_network(vocabulary, model.words, noise=True), model.automaton, hmms, _SEARCH)
+    heard, frames, clock = [], [], 0
+    for piece in itertools.chain.from_iterable(runs_of_pieces([recording], front_end)):
+        for pronunciation, start, end in search.decode(piece.features).segments:
+            if pronunciation != SILENCE:
+                heard.append(int(vocabulary.word[pronunciation]))
+                frames.append((clock + start, clock + end))
+        clock += len(piece.features)
+    return heard, np.array(frames).reshape(-1, 2)

@@ -1,0 +1,96 @@
+"""From a path of phones to the written tokens with their times, and judging how well it fits."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
+from asr.alignment.graphs import UNTRANSCRIBED
+from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord, Passage
+from asr.alignment.tokens import Token
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.recordings import Recording
+
+WORST_MISFIT = 70.0  # how far a stretch may fall behind the filler, in log likelihood, before the text is doubted
+_LEAST_MATCH = 0.3  # of the text, or else of the speech
+_PAUSE_IN_SPEECH = 1.0  # seconds: untranscribed stretches closer than this are one
+_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.0, 1.0
+
+
+class Placed(NamedTuple):
+    """A path of SEGMENTs through some of a text's tokens."""
+
+    path: np.ndarray
+    tokens: int
+    recording: Recording
+    vocabulary: Vocabulary
+    guessed: frozenset[str]
+
+
+def fits_throughout(path: np.ndarray) -> bool:
+    """Whether no stretch of a path explains the audio much worse than the filler does."""
+    so_far = np.append(0, np.cumsum(path["fit"]))
+    return len(path) > 0 and bool((np.maximum.accumulate(so_far) - so_far).max() < WORST_MISFIT)
+
+
+def is_wrong_text(aligned: AlignedText) -> bool:
+    """Whether most of the text is missing from the audio, and most of the speech from the text."""
+    found = [word.end - word.start for word in aligned.words if word.start is not None and word.end is not None]
+    speech = sum(found) + sum(end - start for start, end in aligned.untranscribed)
+    return len(found) < _LEAST_MATCH * len(aligned.words) and sum(found) <= _LEAST_MATCH * speech
+
+
+def assemble(
+    passages: Sequence[Passage], tokens: Sequence[Sequence[Token]], parts: Sequence[Placed], recording: Recording
+) -> AlignedText:
+    """`tokens` has a list for each passage. Between them, the `parts` cover all the tokens in order."""
+    written = ((number, token) for number, own in enumerate(tokens) for token in own)
+    words = [word for part in parts for word in _words(part, list(itertools.islice(written, part.tokens)))]
+    untranscribed = sorted(span for part in parts for span in _untranscribed(part))
+    start, end = recording.whole
+    return AlignedText(tuple(passages), tuple(words), tuple(untranscribed), round(start, 3), round(end, 3))
+
+
+def _words(part: Placed, written: Sequence[tuple[int, Token]]) -> Iterator[AlignedWord]:
+    path, vocabulary = part.path[part.path["token"] >= 0], part.vocabulary
+    starts, ends = _times(path, part.recording)
+    frames, names = path["end"] - path["first"], [vocabulary.phone_names[phone] for phone in path["phone"].tolist()]
+    phones = list(map(AlignedPhone, names, starts, ends, _confidence(path["fit"], frames)))
+    bounds, heard = np.searchsorted(path["token"], np.arange(len(written) + 1)), path["word"].tolist()
+    confidences = _confidence(*(np.diff(np.append(0, np.cumsum(values))[bounds]) for values in (path["fit"], frames)))
+    for (passage, token), (first, end), confidence in zip(written, itertools.pairwise(bounds.tolist()), confidences, strict=True):
+        if first == end:
+            yield AlignedWord(token.text, None, None, 0.0, (), "", False, passage, token.offset)
+            continue
+        spoken = [vocabulary.words[word] for word in heard[first:end] if word >= 0]
+        guessed = vocabulary.words[NOISE] in spoken or not part.guessed.isdisjoint(spoken)
+        said = starts[first], ends[end - 1], confidence, tuple(phones[first:end]), " ".join(spoken), guessed
+        yield AlignedWord(token.text, *said, passage, token.offset)
+
+
+def _untranscribed(part: Placed) -> Iterator[tuple[float, float]]:
+    sounds = part.path[part.path["phone"] != SILENCE]
+    rows = zip((sounds["token"] == UNTRANSCRIBED).tolist(), *_times(sounds, part.recording), strict=True)
+    for is_untranscribed, members in itertools.groupby(rows, key=lambda row: row[0]):
+        if is_untranscribed:
+            _, start, end = next(members)
+            for _, next_start, next_end in members:
+                if next_start - end > _PAUSE_IN_SPEECH:
+                    yield start, end
+                    start = next_start
+                end = next_end
+            yield start, end
+
+
+def _times(path: np.ndarray, recording: Recording) -> tuple[list[float], list[float]]:
+    """Frame t covers the hundredth of a second that begins t hundredths after the recording does."""
+    starts, ends = (np.minimum(recording.start + path[name] / FRAMES_PER_SECOND, recording.end) for name in ("first", "end"))
+    return starts.round(3).tolist(), ends.round(3).tolist()
+
+
+def _confidence(fit: np.ndarray, frames: np.ndarray) -> list[float]:
+    """Rises from 0 to 1 with the log likelihood, a frame, by which the filler was beaten."""
+    odds = _CONFIDENCE_SLOPE * fit / np.maximum(frames, 1) + _CONFIDENCE_OFFSET
+    return (0.5 + 0.5 * np.tanh(odds / 2)).round(3).tolist()
