@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from asr.training.train import train
 
 __version__ = "0.1.0"
-__all__ = ["Aligner", "InputError", "Model", "Recognizer", "SearchSettings", "Transcript", "Word", "adapt", "align", "train"]
+__all__ = [
+    "Aligner",
+    "InputError",
+    "Model",
+    "Recognizer",
+    "SearchSettings",
+    "Transcript",
+    "Word",
+    "adapt",
+    "align",
+    "train",
+]
 
 _MODULES = {
     "Aligner": "alignment.aligner",

@@ -22,7 +22,9 @@ def map_over_voices(
     groups, due = sorted(group_by_voice(listed), key=min), 0
     finished: dict[int, Result | InputError] = {}
     with open_workers(jobs, scheduler) as workers:
-        voices = workers.map(functools.partial(_read_and_run, job, rate), ([listed[i] for i in group] for group in groups))
+        voices = workers.map(
+            functools.partial(_read_and_run, job, rate), ([listed[i] for i in group] for group in groups)
+        )
         for group, results in zip(groups, voices, strict=True):
             finished.update(zip(group, results, strict=True))
             while due in finished:

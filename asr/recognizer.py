@@ -71,7 +71,9 @@ class Recognizer:
 
         Results come in the order of the utterances. One that cannot be read yields its error.
         """
-        return map_over_voices(self._transcribe_voice, utterances, self.model.sample_rate, jobs=jobs, scheduler=scheduler)
+        return map_over_voices(
+            self._transcribe_voice, utterances, self.model.sample_rate, jobs=jobs, scheduler=scheduler
+        )
 
     def _transcribe_voice(self, voice: Sequence[tuple[Utterance, Recording]]) -> list[Transcript]:
         return self._decode([recording for _, recording in voice])

@@ -30,7 +30,9 @@ def with_filler(hmms: Hmms, phones: int) -> tuple[Hmms, Mixtures]:
     means, variances = Mixtures(first, old.weights[order], old.means[order], old.variances[order]).merged(first)
     filler = Mixtures(offsets([len(means)]), np.full(len(means), 1 / len(means), np.float32), means, variances)
 
-    columns = (np.concatenate([getattr(old, name), getattr(filler, name)]) for name in ("weights", "means", "variances"))
+    columns = (
+        np.concatenate([getattr(old, name), getattr(filler, name)]) for name in ("weights", "means", "variances")
+    )
     mixtures = Mixtures(np.append(old.first, old.first[-1] + filler.first[-1]), *columns)
     target = tying.target.copy()
     target[NOISE * STATES_PER_PHONE : (NOISE + 1) * STATES_PER_PHONE] = old.states

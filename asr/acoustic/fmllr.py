@@ -128,7 +128,13 @@ class TransformPrior:
 
 
 def fit_transform(
-    prior: TransformPrior, mixtures: Mixtures, features: np.ndarray, posteriors: Posteriors, rounds: int = 2, *, rough: bool = False
+    prior: TransformPrior,
+    mixtures: Mixtures,
+    features: np.ndarray,
+    posteriors: Posteriors,
+    rounds: int = 2,
+    *,
+    rough: bool = False,
 ) -> np.ndarray:
     """The transform for one voice. A `rough` one is from a thinned-out sample of plentiful speech."""
     transform = None

@@ -19,7 +19,9 @@ BEAMS = (50.0, 150.0, 600.0)  # tried in turn until a path reaches the end; floa
 LEAST_POSTERIOR = 0.01
 _LAST = STATES_PER_PHONE - 1
 
-_CELL = np.dtype([("frame", "i4"), ("state", "i4"), ("previous", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True)
+_CELL = np.dtype(
+    [("frame", "i4"), ("state", "i4"), ("previous", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True
+)
 
 
 class Posteriors(NamedTuple):
@@ -133,7 +135,9 @@ def _forward(
     """Fill in the alphas. Returns the number of cells, or -1 if there is no room, and the log likelihood."""
     cells, reached = trellis.cells, int64(0)
     for start in range(graph.first_start[utterance], graph.first_start[utterance + 1]):
-        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start], int64(-1))
+        reached = _pour(
+            trellis, reached, STATES_PER_PHONE * graph.start_node[start], graph.start_weight[start], int64(-1)
+        )
     first, count, log_scale = 0, int64(0), 0.0
     for t in range(span[0], span[1]):
         for i in range(first, count):
@@ -169,7 +173,10 @@ def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, re
     cell = trellis.cells[i]
     state, tied = int64(cell.state), scoring.tied[cell.state]
     node, k = divmod(state, STATES_PER_PHONE)
-    reached, leaving = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied], i), cell.alpha * scoring.leave[tied]
+    reached, leaving = (
+        _pour(trellis, reached, state, cell.alpha * scoring.stay[tied], i),
+        cell.alpha * scoring.leave[tied],
+    )
     if k < _LAST:
         return _pour(trellis, reached, state + 1, leaving, i)
     for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
@@ -216,7 +223,10 @@ def _trace_back(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, coun
     """Give the cells on the best path a posterior of one, and all others zero."""
     cells, on_path, best, later = trellis.cells, -1, 0.0, -1
     for i in range(count):
-        if cells[i].frame == cells[count - 1].frame and cells[i].alpha * _stopping(graph, scoring, cells[i].state) > best:
+        if (
+            cells[i].frame == cells[count - 1].frame
+            and cells[i].alpha * _stopping(graph, scoring, cells[i].state) > best
+        ):
             on_path, best = i, cells[i].alpha * _stopping(graph, scoring, cells[i].state)
         cells[i].alpha = 0
     while on_path >= 0:

@@ -85,7 +85,9 @@ class Mixtures:
     def scores_along(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The log likelihood of each [x, x²] frame in the one state that is given for it."""
         scores = np.empty(len(frames))
-        _score_along(self.linear, frames, np.ascontiguousarray(states, np.int32), np.empty(len(self.weights), _F), scores)
+        _score_along(
+            self.linear, frames, np.ascontiguousarray(states, np.int32), np.empty(len(self.weights), _F), scores
+        )
         return scores
 
     def merged(self, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -129,7 +131,9 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
 
 
 @kernel
-def _score_along(mixtures: LinearMixtures, frames: np.ndarray, states: np.ndarray, shares: np.ndarray, scores: np.ndarray) -> None:
+def _score_along(
+    mixtures: LinearMixtures, frames: np.ndarray, states: np.ndarray, shares: np.ndarray, scores: np.ndarray
+) -> None:
     for t in range(len(frames)):
         scores[t] = score_state(mixtures, states[t], frames[t], shares)
 

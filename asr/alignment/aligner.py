@@ -1,8 +1,8 @@
 """Aligning a text with a recording, of any length and however well they match."""
 
+import dataclasses
 import functools
 import itertools
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,11 +22,10 @@ from asr.batches import map_over_voices
 from asr.features.front_end import Cepstra, subtract_means
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
 from asr.model import Model
-from asr.words import guess
+from asr.words import as_lexicon, guess
+from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
-
-log = logging.getLogger(__name__)
 
 _GUESSES = 4  # for an unknown word; the audio chooses among them
 _ENGLISH = "twenty", "hundred", "thousand", "doctor"  # A model that has these gets English spoken forms.
@@ -40,33 +39,53 @@ class _Job(NamedTuple):
 
 
 class Aligner:
-    """A model made ready to align: a Model or its folder, by default the bundled English one. Threads may share one."""
+    """A model made ready to align. Threads may share one.
 
-    def __init__(self, model: Model | PathLike | None = None) -> None:
+    `model` is a Model or its folder, by default the bundled English one. `lexicon` adds to its pronunciations.
+    """
+
+    def __init__(self, model: Model | PathLike | None = None, *, lexicon: Lexicon | PathLike | None = None) -> None:
         self.model = model if isinstance(model, Model) else Model.load(model)
+        if (extra := as_lexicon(lexicon)) is not None:
+            vocabulary = self.model.vocabulary.extended(extra.restricted_to_phones(self.model.phones))
+            self.model = dataclasses.replace(self.model, vocabulary=vocabulary)
         self._paths, known = PathFinder(self.model), self.model.vocabulary.index
         self._tokenize = functools.partial(tokenize, english=all(word in known for word in _ENGLISH), known=known)
 
     def align(
-        self, audio: PathLike | npt.ArrayLike, text: str | Script, sample_rate: int | None = None, *, channel: int | None = None
+        self,
+        audio: PathLike | npt.ArrayLike,
+        text: str | Script,
+        sample_rate: int | None = None,
+        *,
+        channel: int | None = None,
     ) -> AlignedText:
         """Align a file, or an array with its `sample_rate`, with its text. The wrong text raises InputError."""
         script = text if isinstance(text, Script) else Script([Passage(text)], timed=False)
         recording = Recording.given(audio, sample_rate, channel, self.model.sample_rate)
         tokens = [self._tokenize(passage.text) for passage in script.passages]
         if script.timed:
-            jobs = [_Job(recording.between(each.start, each.end), own) for each, own in zip(script.passages, tokens, strict=True)]
+            jobs = [
+                _Job(recording.between(each.start, each.end), own)
+                for each, own in zip(script.passages, tokens, strict=True)
+            ]
             speakers = [passage.speaker or "" for passage in script.passages]
             placed: dict[int, Placed] = {}
-            for _, members in itertools.groupby(sorted(range(len(jobs)), key=speakers.__getitem__), speakers.__getitem__):
+            for _, members in itertools.groupby(
+                sorted(range(len(jobs)), key=speakers.__getitem__), speakers.__getitem__
+            ):
                 numbers = list(members)
                 placed.update(zip(numbers, self._place([jobs[number] for number in numbers]), strict=True))
             parts = [placed[number] for number in range(len(jobs))]
         else:
             parts = self._place([_Job(recording, list(itertools.chain.from_iterable(tokens)))])
-        return self._checked(assemble(script.passages, tokens, parts, recording), str(audio) if sample_rate is None else "the array")
+        return self._checked(
+            assemble(script.passages, tokens, parts, recording), str(audio) if sample_rate is None else "the array"
+        )
 
-    def align_all(self, utterances: Iterable[Utterance], *, jobs: int | None = None) -> Iterator[AlignedText | InputError]:
+    def align_all(
+        self, utterances: Iterable[Utterance], *, jobs: int | None = None
+    ) -> Iterator[AlignedText | InputError]:
         """Align a corpus on all cores, adapting to each speaker. An utterance that fails yields its error."""
         return map_over_voices(self._align_voice, utterances, self.model.sample_rate, jobs=jobs)
 
@@ -74,7 +93,9 @@ class Aligner:
         jobs = [_Job(recording, self._tokenize(utterance.text or "")) for utterance, recording in voice]
         results: list[AlignedText | InputError] = []
         for (each, recording), job, placed in zip(voice, jobs, self._place(jobs), strict=True):
-            aligned = assemble([Passage(each.text or "", each.speaker, each.start, each.end)], [job.tokens], [placed], recording)
+            aligned = assemble(
+                [Passage(each.text or "", each.speaker, each.start, each.end)], [job.tokens], [placed], recording
+            )
             try:
                 results.append(self._checked(aligned, f"{each.origin or each.audio}: {each.id}"))
             except InputError as error:
@@ -86,14 +107,18 @@ class Aligner:
             raise InputError(f"{name}: its text has no words; give the words that were said")
         if is_wrong_text(aligned):
             found = sum(word.start is not None for word in aligned.words)
-            raise InputError(f"{name}: does not match its text ({found} of {len(aligned.words)} words found); check both")
+            raise InputError(
+                f"{name}: does not match its text ({found} of {len(aligned.words)} words found); check both"
+            )
         return aligned
 
     def _place(self, jobs: Sequence[_Job]) -> list[Placed]:
         """Short jobs are first taken at their word. Long ones, and those that then fit badly, are anchored."""
         vocabulary, guessed = self._vocabulary(jobs)
         whole = [
-            [Chunk(0, frames, np.arange(len(job.tokens)), np.ones(len(job.tokens), bool))] if frames <= LONGEST_PIECE else []
+            [Chunk(0, frames, np.arange(len(job.tokens)), np.ones(len(job.tokens), bool))]
+            if frames <= LONGEST_PIECE
+            else []
             for job in jobs
             for frames in [len(job.recording.cepstra.values)]
         ]
@@ -103,7 +128,10 @@ class Aligner:
             chunks = [self._chunks(job, vocabulary) for job in again]
             for i, path in zip(doubtful, self._follow(again, chunks, vocabulary), strict=True):
                 paths[i] = path
-        return [Placed(path, len(job.tokens), job.recording, vocabulary, guessed) for job, path in zip(jobs, paths, strict=True)]
+        return [
+            Placed(path, len(job.tokens), job.recording, vocabulary, guessed)
+            for job, path in zip(jobs, paths, strict=True)
+        ]
 
     def _chunks(self, job: _Job, vocabulary: Vocabulary) -> list[Chunk]:
         if not job.tokens or len(job.recording.cepstra.values) == 0:
@@ -111,14 +139,18 @@ class Aligner:
         anchors = find_anchors(job.recording, job.tokens, vocabulary, self.model.acoustic.front_end, self._paths.hmms)
         return list(cut_into_chunks(anchors, job.recording.cepstra.values[:, 0]))
 
-    def _follow(self, jobs: Sequence[_Job], chunks: Sequence[Sequence[Chunk]], vocabulary: Vocabulary) -> list[np.ndarray]:
+    def _follow(
+        self, jobs: Sequence[_Job], chunks: Sequence[Sequence[Chunk]], vocabulary: Vocabulary
+    ) -> list[np.ndarray]:
         """Each job's path through its chunks. A few minutes of chunks at a time share a mean and a transform."""
         listed = [(number, chunk) for number, own in enumerate(chunks) for chunk in own]
         clock = np.cumsum([chunk.end - chunk.first for _, chunk in listed])
         parts: list[list[np.ndarray]] = [[np.zeros(0, SEGMENT)] for _ in jobs]
         for _, members in itertools.groupby(range(len(listed)), key=lambda i: clock[i] // LONGEST_RUN):
             run = [listed[i] for i in members]
-            cepstra = subtract_means([jobs[number].recording.cepstra.part(chunk.first, chunk.end) for number, chunk in run])
+            cepstra = subtract_means(
+                [jobs[number].recording.cepstra.part(chunk.first, chunk.end) for number, chunk in run]
+            )
             tasks = [
                 Task(self.model.acoustic.front_end.features(rows), *chunk_graph(chunk, jobs[number].tokens, vocabulary))
                 for (number, chunk), rows in zip(run, cepstra, strict=True)

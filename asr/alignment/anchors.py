@@ -51,7 +51,9 @@ def find_anchors(
             # The words at either end are the likeliest to have matched by chance.
             spans[match.a + 1 : match.a + match.size - 1] = frames[match.b + 1 : match.b + match.size - 1]
     first_word = np.searchsorted(owner, np.arange(len(tokens)))
-    anchors = np.column_stack([np.minimum.reduceat(spans[:, 0], first_word), np.maximum.reduceat(spans[:, 1], first_word)])
+    anchors = np.column_stack(
+        [np.minimum.reduceat(spans[:, 0], first_word), np.maximum.reduceat(spans[:, 1], first_word)]
+    )
     anchors[anchors[:, 0] < 0] = -1
     return anchors
 
@@ -68,7 +70,11 @@ def cut_into_chunks(anchors: np.ndarray, loudness: np.ndarray) -> Iterator[Chunk
             windows = range(start + _SHORTEST, end - 2 * _SHORTEST, _LONGEST - _SHORTEST)
             middle = (before + 1 + after) // 2 if before >= 0 and after < len(anchors) else after if before >= 0 else 0
             cuts += [(at + int(loudness[at : at + _SHORTEST].argmin()), middle) for at in windows]
-        elif after == before + 1 and 0 < after < len(anchors) and end - cuts[-1][0] > (_SHORTEST if end > start else _LONGEST):
+        elif (
+            after == before + 1
+            and 0 < after < len(anchors)
+            and end - cuts[-1][0] > (_SHORTEST if end > start else _LONGEST)
+        ):
             cuts.append(((start + end) // 2, after))
     for (first, low), (end, high) in itertools.pairwise([*cuts, (len(loudness), len(anchors))]):
         numbers = low + np.flatnonzero(tried[low:high])

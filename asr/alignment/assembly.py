@@ -60,7 +60,9 @@ def _words(part: Placed, written: Sequence[tuple[int, Token]]) -> Iterator[Align
     phones = list(map(AlignedPhone, names, starts, ends, _confidence(path["fit"], frames)))
     bounds, heard = np.searchsorted(path["token"], np.arange(len(written) + 1)), path["word"].tolist()
     confidences = _confidence(*(np.diff(np.append(0, np.cumsum(values))[bounds]) for values in (path["fit"], frames)))
-    for (passage, token), (first, end), confidence in zip(written, itertools.pairwise(bounds.tolist()), confidences, strict=True):
+    for (passage, token), (first, end), confidence in zip(
+        written, itertools.pairwise(bounds.tolist()), confidences, strict=True
+    ):
         if first == end:
             yield AlignedWord(token.text, None, None, 0.0, (), "", False, passage, token.offset)
             continue
@@ -86,7 +88,9 @@ def _untranscribed(part: Placed) -> Iterator[tuple[float, float]]:
 
 def _times(path: np.ndarray, recording: Recording) -> tuple[list[float], list[float]]:
     """Frame t covers the hundredth of a second that begins t hundredths after the recording does."""
-    starts, ends = (np.minimum(recording.start + path[name] / FRAMES_PER_SECOND, recording.end) for name in ("first", "end"))
+    starts, ends = (
+        np.minimum(recording.start + path[name] / FRAMES_PER_SECOND, recording.end) for name in ("first", "end")
+    )
     return starts.round(3).tolist(), ends.round(3).tolist()
 
 

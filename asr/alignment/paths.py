@@ -41,8 +41,14 @@ class PathFinder:
 
     def best_paths(self, tasks: Sequence[Task], vocabulary: Vocabulary) -> list[np.ndarray]:
         """The SEGMENTs of each task, on its own clock: none if no path fits."""
-        features, bounds = np.concatenate([task.features for task in tasks]), offsets([len(task.features) for task in tasks])
-        graph, token = expand(combine([task.graph for task in tasks]), vocabulary), np.concatenate([task.token for task in tasks])
+        features, bounds = (
+            np.concatenate([task.features for task in tasks]),
+            offsets([len(task.features) for task in tasks]),
+        )
+        graph, token = (
+            expand(combine([task.graph for task in tasks]), vocabulary),
+            np.concatenate([task.token for task in tasks]),
+        )
         beams = _WIDE_BEAMS if token.min() < 0 else _BEAMS
 
         def best_path(hmms: Hmms, frames: np.ndarray) -> Alignment:
@@ -50,7 +56,9 @@ class PathFinder:
 
         if self._adaptive:
             posteriors = best_path(self.hmms, with_squares(features)).speech_posteriors(self._adaptive.hmms)
-            transform = fit_transform(self._adaptive.prior, self._adaptive.hmms.mixtures, features, posteriors, rough=True)
+            transform = fit_transform(
+                self._adaptive.prior, self._adaptive.hmms.mixtures, features, posteriors, rough=True
+            )
             features = apply_transform(transform, features)
         (hmms, filler), frames = self._final, with_squares(features)
         path = best_path(hmms, frames)
@@ -64,13 +72,17 @@ class PathFinder:
         return parts
 
 
-def _segments(path: Alignment, graph: TriphoneGraph, token: np.ndarray, vocabulary: Vocabulary, fit: np.ndarray) -> np.ndarray:
+def _segments(
+    path: Alignment, graph: TriphoneGraph, token: np.ndarray, vocabulary: Vocabulary, fit: np.ndarray
+) -> np.ndarray:
     """`token` has one more element, which PAUSE selects."""
     lasts = np.flatnonzero((path.state % STATES_PER_PHONE == STATES_PER_PHONE - 1) & (path.stays == 0))
     node, segments = path.state[lasts] // STATES_PER_PHONE, np.zeros(len(lasts), SEGMENT)
     segments["end"] = path.frame[lasts] + 1
     segments["first"] = segments["end"] - np.diff(lasts, prepend=-1)
     segments["phone"], segments["token"] = graph.context[node, PHONE], token[graph.word_arc[node]]
-    segments["word"] = np.where(graph.context[node, POSITION] & WORD_START, vocabulary.word[graph.pronunciation[node]], -1)
+    segments["word"] = np.where(
+        graph.context[node, POSITION] & WORD_START, vocabulary.word[graph.pronunciation[node]], -1
+    )
     segments["fit"] = np.diff(np.cumsum(fit)[lasts], prepend=0)
     return segments

@@ -1,6 +1,9 @@
 """What alignment returns. Times are in seconds on the original audio."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+_DOUBTFUL = 0.5  # mean confidence
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,25 @@ class AlignedText:
     @property
     def text(self) -> str:
         return " ".join(word.word for word in self.words)
+
+    @classmethod
+    def joined(cls, parts: Sequence["AlignedText"]) -> "AlignedText":
+        """The alignments of several parts of one recording, as one."""
+        passages: list[Passage] = []
+        words: list[AlignedWord] = []
+        for part in sorted(parts, key=lambda part: part.start):
+            words += [replace(word, passage=word.passage + len(passages)) for word in part.words]
+            passages += part.passages
+        untranscribed = sorted(span for part in parts for span in part.untranscribed)
+        return cls(tuple(passages), tuple(words), tuple(untranscribed), 0.0, max(part.end for part in parts))
+
+    def doubts(self) -> str:
+        """What suggests that the text or the audio needs checking, if anything does."""
+        found = [word.confidence for word in self.words if word.start is not None]
+        extra = sum(end - start for start, end in self.untranscribed)
+        notes = {
+            f"{len(self.words) - len(found)} of {len(self.words)} words were not found": len(found) < len(self.words),
+            f"{extra:.1f} s of sound is not in the text": extra > 0,
+            "the words fit the sound poorly": sum(found) < _DOUBTFUL * len(found),
+        }
+        return "; ".join(note for note, applies in notes.items() if applies)

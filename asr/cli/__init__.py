@@ -7,6 +7,7 @@ import click
 
 from asr import __version__
 from asr.cli.adapt import adapt
+from asr.cli.align import align
 from asr.cli.decode import decode
 from asr.cli.info import info
 from asr.cli.lexicon import lexicon
@@ -31,7 +32,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[decode, train, adapt, score, info, lm, lexicon],
+    commands=[decode, align, train, adapt, score, info, lm, lexicon],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="nicebeach")

@@ -31,7 +31,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 )
 @click.option("--nbest", type=click.IntRange(1, 10_000), metavar="N", help="Give the N likeliest transcripts too.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the results to a file.")
-@click.option("--channel", type=click.IntRange(min=1), help="Use one channel, counting from 1.  [default: a mix]")
+@options.channel
 @options.jobs
 @options.scheduler
 @click.option(

@@ -12,6 +12,7 @@ from lm.files import PathLike, write_text
 
 model = click.option("--model", metavar="DIR", help="A model's folder.  [default: the bundled English model]")
 jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]")
+channel = click.option("--channel", type=click.IntRange(min=1), help="Use one channel, from 1.  [default: a mix]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 
 

@@ -105,8 +105,8 @@ def _fault(utterance: Utterance, need_text: bool) -> str | None:
 
 def _names(utterances: list[Utterance]) -> list[str]:
     """Name each utterance by its file's stem, adding only as much as tells different utterances apart."""
-    file_names = _file_names({utterance.audio for utterance in utterances if not utterance.id})
-    names = [utterance.id or file_names[utterance.audio] for utterance in utterances]
+    of_file = file_names({utterance.audio for utterance in utterances if not utterance.id})
+    names = [utterance.id or of_file[utterance.audio] for utterance in utterances]
     details: list[Callable[[Utterance], str]] = [
         lambda u: f"{u.start or 0:.3f}-" + ("end" if u.end is None else f"{u.end:.3f}"),
         lambda u: f"channel{u.channel or 's'}",
@@ -120,7 +120,7 @@ def _names(utterances: list[Utterance]) -> list[str]:
     return names
 
 
-def _file_names(files: set[Path]) -> dict[Path, str]:
+def file_names(files: set[Path]) -> dict[Path, str]:
     """Each file's stem or, where stems clash, its path below the folder that all the files share."""
     names = {path: path.stem for path in files}
     for keep_suffix in (False, True):

@@ -33,12 +33,16 @@ class Network(NamedTuple):
     leaves_by_word: np.ndarray  # int32 (leaves - 1)
 
 
-def build_network(vocabulary: Vocabulary, words: Sequence[str], word_penalty: float = 0.0, *, noise: bool = False) -> Network:
+def build_network(
+    vocabulary: Vocabulary, words: Sequence[str], word_penalty: float = 0.0, *, noise: bool = False
+) -> Network:
     """The tree for the prior's `words`. Those with no pronunciation cannot be recognised, nor <unk> unless `noise`."""
     index = vocabulary.index
     spelt = np.array([index.get(word) or index.get(fold(word), SILENCE) for word in words], int)
     first, order = vocabulary.by_word
-    word, variant = spans(first[spelt], np.where(spelt < (NOISE if noise else len(FILLERS)), first[spelt], first[spelt + 1]))
+    word, variant = spans(
+        first[spelt], np.where(spelt < (NOISE if noise else len(FILLERS)), first[spelt], first[spelt + 1])
+    )
     first_of_word = offsets(np.bincount(word, minlength=len(words)))
     word, pronunciation = np.append(NO_WORD, word), np.append(SILENCE, order[variant])
     in_tree_order = np.argsort(pronunciation, kind="stable")

@@ -113,7 +113,9 @@ class Trainer:
                 )
             if number == 2 and self.in_full:
                 yield Step("speaker transforms", self._fit_voices, Pass(False))
-        yield from (Step("adaptive triphones", self._baum_welch, Pass(realign)) for realign in [False] * self.in_full + [True])
+        yield from (
+            Step("adaptive triphones", self._baum_welch, Pass(realign)) for realign in [False] * self.in_full + [True]
+        )
         yield Step("speaker transforms", self._fit_voices, Pass(False))
         yield from [Step("adaptive triphones", self._baum_welch, Pass(False))] * (3 if self.in_full else 2)
         yield Step("adaptation basis", self._find_basis, Pass(False, _ORIGINAL))
