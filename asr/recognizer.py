@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy.typing as npt
 
+from asr.batches import map_over_voices
 from asr.confidence import choose_words
 from asr.corpus import Utterance
-from asr.batches import map_over_voices
 from asr.decoder import Decoder
 from asr.features.recordings import Recording, runs_of_pieces
 from asr.lattice.consensus import confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
 from asr.model import Model
-from asr.parallel import open_workers
 from asr.results import Transcript
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings, settings_for

@@ -17,9 +17,9 @@ from asr.alignment.paths import SEGMENT, PathFinder, Task
 from asr.alignment.results import AlignedText, Passage
 from asr.alignment.scripts import Script, read_script
 from asr.alignment.tokens import Token, tokenize
-from asr.corpus import Utterance
 from asr.batches import map_over_voices
-from asr.features.front_end import Cepstra, subtract_means
+from asr.corpus import Utterance
+from asr.features.front_end import subtract_means
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
 from asr.model import Model
 from asr.words import as_lexicon, guess

@@ -35,8 +35,13 @@ class Checkpoint(NamedTuple):
 
 
 @contextlib.contextmanager
-def working_folder(parent: PathLike | None, utterances: Sequence[Utterance], vocabulary: Vocabulary) -> Iterator[Path]:
-    """A folder that is removed on success. It is named after all that training depends on, so it cannot be stale."""
+def working_folder(
+    parent: PathLike | None, utterances: Sequence[Utterance], vocabulary: Vocabulary, *, tidy: bool = True
+) -> Iterator[Path]:
+    """A folder that is named after all that training depends on, so it cannot be stale.
+
+    On success it is removed and, if `tidy`, so are those that other runs left.
+    """
     if parent is None:
         with tempfile.TemporaryDirectory(prefix="nicebeach-") as temporary:
             yield Path(temporary)
@@ -47,7 +52,7 @@ def working_folder(parent: PathLike | None, utterances: Sequence[Utterance], voc
     except OSError as error:
         raise InputError(f"{parent}: cannot be written ({error.strerror}); choose another place") from None
     yield folder
-    for finished_or_outdated in Path(parent).glob(_PREFIX + "[0-9a-f]" * 16):
+    for finished_or_outdated in Path(parent).glob(_PREFIX + "[0-9a-f]" * 16) if tidy else [folder]:
         shutil.rmtree(finished_or_outdated)
 
 

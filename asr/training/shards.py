@@ -120,7 +120,7 @@ def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocab
     samples = read_audio(utterance.audio, rate, channel=utterance.channel, start=utterance.start, end=utterance.end)
     samples = trim_digital_silence(samples)[0]
     if len(samples) > LONGEST_SECONDS * rate:
-        raise InputError(f"longer than {LONGEST_SECONDS} s; cut it up with the columns start and end")
+        raise InputError(f"longer than {LONGEST_SECONDS} s; that is too long for so few words")
     cepstra = front_end.cepstra(samples)
     if len(cepstra.values) < STATES_PER_PHONE:
         raise InputError("the audio is empty or silent; check the file")

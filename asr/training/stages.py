@@ -33,9 +33,10 @@ FULL_RECIPE_HOURS = 1.0
 _ORIGINAL = SPEEDS[:1]
 
 
-def model_size(hours: float) -> tuple[int, int]:
+def model_size(hours: float, phones: int) -> tuple[int, int]:
     """How many tied states and Gaussians this much speech can support."""
-    return round(min(1330 * hours**0.4, 600 * hours)), round(min(10_500 * hours**0.42, 5000 * hours))
+    states = max(min(1330 * hours**0.4, 600 * hours), 2 * phones * STATES_PER_PHONE)
+    return round(states), round(min(10_500 * hours**0.42, 5000 * hours))
 
 
 class Pass(NamedTuple):
@@ -69,11 +70,15 @@ class Trainer:
         hmms = single_gaussians(Tying.monophones(len(vocabulary.phone_names)), mean, variance)
         return Learnt(AcousticModel(front_end, hmms), vocabulary)
 
-    def steps(self, phones: int) -> Iterator[Step]:
-        states, gaussians = model_size(self.hours)
-        states = max(states, 2 * phones * STATES_PER_PHONE)
+    def first_steps(self, phones: int) -> Iterator[Step]:
+        """As far as small triphones, which are enough to align with."""
+        states, gaussians = model_size(self.hours, phones)
         yield from self._monophones(phones, gaussians)
         yield from self._triphones(states // 3, gaussians // 8)
+
+    def steps(self, phones: int) -> Iterator[Step]:
+        states, gaussians = model_size(self.hours, phones)
+        yield from self.first_steps(phones)
         yield from self._projected_triphones(
             min(states * 2 // 3, MOST_FIRST_PASS_GAUSSIANS // 5), min(gaussians // 2, MOST_FIRST_PASS_GAUSSIANS)
         )

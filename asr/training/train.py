@@ -17,6 +17,7 @@ from asr.parallel import Workers, open_workers
 from asr.training.checkpoints import Checkpoint, working_folder
 from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
+from asr.training.long_recordings import cut_long_recordings
 from asr.training.pronunciations import break_ties
 from asr.training.shards import Shard, divide, prepare
 from asr.training.stages import Trainer
@@ -55,29 +56,41 @@ def train(
         raise InputError(f"{name}: has no usable utterance; it needs audio with transcripts")
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances))
-    with open_workers(jobs, scheduler) as workers, working_folder(work_dir, corpus.utterances, vocabulary) as folder:
-        shards, frames = _prepare_shards(corpus, front_end, vocabulary, workers, folder)
-        if not shards:
-            raise InputError(f"{name}: none of its utterances can be used; see the reasons above")
-        learnt = _run_steps(Trainer(shards, frames, workers), front_end, vocabulary, folder)
+    with open_workers(jobs, scheduler) as workers:
+
+        def quick_model(utterances: Sequence[Utterance]) -> Model:
+            with working_folder(work_dir, utterances, vocabulary, tidy=False) as folder:
+                trainer = _trainer(utterances, front_end, vocabulary, workers, folder)[0]
+                learnt = trainer.flat_start(front_end, vocabulary)
+                for step in trainer.first_steps(len(vocabulary.phone_names)):
+                    learnt = step.run(learnt, step.over)
+            return Model(learnt.acoustic, vocabulary, language_model, letter_to_sound)
+
+        utterances = cut_long_recordings(corpus, front_end.sample_rate, quick_model, jobs)
+        with working_folder(work_dir, utterances, vocabulary) as folder:
+            log.info("Computing features for %d utterances", len(utterances))
+            trainer, problems = _trainer(utterances, front_end, vocabulary, workers, folder)
+            _warn(problems)
+            corpus.problems.extend(problems)
+            learnt = _run_steps(trainer, front_end, vocabulary, folder)
     spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or ""))
     return Model(
         learnt.acoustic, break_ties(learnt.vocabulary, language_model, spoken), language_model, letter_to_sound
     )
 
 
-def _prepare_shards(
-    corpus: Corpus, front_end: FrontEnd, vocabulary: Vocabulary, workers: Workers, folder: Path
-) -> tuple[list[Shard], int]:
-    """The shards that have usable speech, and how many frames that is."""
-    log.info("Computing features for %d utterances", len(corpus.utterances))
-    jobs = [(Shard(folder / f"shard-{number}"), voices) for number, voices in enumerate(divide(corpus.utterances))]
+def _trainer(
+    utterances: Sequence[Utterance], front_end: FrontEnd, vocabulary: Vocabulary, workers: Workers, folder: Path
+) -> tuple[Trainer, list[str]]:
+    """A trainer for the usable utterances, and why the others are not."""
+    jobs = [(Shard(folder / f"shard-{number}"), voices) for number, voices in enumerate(divide(utterances))]
     results = list(workers.map(functools.partial(prepare, front_end=front_end, vocabulary=vocabulary), jobs))
-    for _, problems in results:
-        _warn(problems)
-        corpus.problems.extend(problems)
+    problems = [problem for _, own in results for problem in own]
     shards = [shard for (shard, _), (frames, _) in zip(jobs, results, strict=True) if frames]
-    return shards, sum(frames for frames, _ in results)
+    if not shards:
+        _warn(problems)
+        raise InputError("none of the corpus's utterances can be used; see the reasons above")
+    return Trainer(shards, sum(frames for frames, _ in results), workers), problems
 
 
 def _run_steps(trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, folder: Path) -> Learnt:
