@@ -10,7 +10,7 @@ from toys import WORDS, sing
 import asr
 from asr.alignment.anchors import cut_into_chunks
 
-WRITTEN = "“After dinner,” we walked down to the _river_—and watched the children playin' in the water!"
+WRITTEN = "“After dinner,” we walked down to the _river_—and saw the children playin' in the water!"
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_text_that_was_never_spoken_is_marked(aligner, sample, said):
 
 
 def test_speech_that_is_not_in_the_text_is_marked(aligner, sample, said):
-    whole, aligned = aligner.align(sample, said).words, aligner.align(sample, said.replace("watched the children ", ""))
+    whole, aligned = aligner.align(sample, said).words, aligner.align(sample, said.replace("saw the children ", ""))
     np.testing.assert_allclose(aligned.untranscribed, [(whole[9].start, whole[11].end)], atol=0.1)
     np.testing.assert_allclose(edges(aligned.words), edges(whole[:9] + whole[12:]), atol=0.1)
 
