@@ -64,9 +64,7 @@ def boundaries(arguments: argparse.Namespace, _: Path) -> None:
                 moved = np.nan * clean
             shifts.setdefault(name, []).extend(1000 * moved)
     for name, moved in shifts.items():
-        print(
-            f"{name:<22} mean shift {np.nanmean(np.abs(moved)):5.1f} ms, {100 * np.isnan(moved).mean():.1f}% of words lost"
-        )
+        print(f"{name:<22} mean shift {np.nanmean(np.abs(moved)):5.1f} ms, {100 * np.isnan(moved).mean():.1f}% lost")
 
 
 def long(arguments: argparse.Namespace, scratch: Path) -> None:

@@ -45,9 +45,7 @@ def main() -> None:
             prompt = np.searchsorted(ends, [word.offset for word in words], "right")
             middles = np.array([(word.start, word.end) for word in words], float).mean(axis=1)
             landed = 100 * np.mean((bounds[prompt] <= middles) & (middles <= bounds[prompt + 1]))
-            print(
-                f"trained on {name} ({bounds[-1] / 60:.0f} min): {landed:.1f}% of {len(words)} words are in their own prompt"
-            )
+            print(f"from {name} ({bounds[-1] / 60:.0f} min): {landed:.1f}% of {len(words)} words in their prompt")
 
 
 if __name__ == "__main__":

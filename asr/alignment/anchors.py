@@ -26,6 +26,7 @@ _SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam
 _FILLER_PROBABILITY = 0.1
 _SENTENCE_WORDS = 500
 _SHORTEST, _LONGEST = 800, 3000  # frames in a chunk: it ends at the first pause after one, and must by the other
+_MARGIN_A_TOKEN, _QUIET = 50, 100  # frames
 _MOST_DOUBTFUL = 30  # tokens that are tried on each side of a gap between anchors
 
 
@@ -46,10 +47,11 @@ def find_anchors(
     written = [vocabulary.index.get(word, NOISE) for token in tokens for word in token.forms[0]]
     heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, front_end, hmms)
     spans = np.full((len(written), 2), -1)
-    for match in Indel.opcodes(written, heard).as_matching_blocks():
-        if match.size >= ANCHOR_WORDS:
-            # The words at either end are the likeliest to have matched by chance.
-            spans[match.a + 1 : match.a + match.size - 1] = frames[match.b + 1 : match.b + match.size - 1]
+    # Triples of words match by chance far less often than single ones, and only the middle of each is trusted.
+    triples = (list(map(hash, zip(words, words[1:], words[2:], strict=False))) for words in (written, heard))
+    for match in Indel.opcodes(*triples).as_matching_blocks():
+        if match.size >= ANCHOR_WORDS - 2:
+            spans[match.a + 1 :][: match.size] = frames[match.b + 1 :][: match.size]
     first_word = np.searchsorted(owner, np.arange(len(tokens)))
     anchors = np.column_stack(
         [np.minimum.reduceat(spans[:, 0], first_word), np.maximum.reduceat(spans[:, 1], first_word)]
@@ -59,7 +61,7 @@ def find_anchors(
 
 
 def cut_into_chunks(anchors: np.ndarray, loudness: np.ndarray) -> Iterator[Chunk]:
-    """Cut between anchored neighbours, at pauses where possible. A long gap between anchors is cut where it is quiet."""
+    """Cut between anchored neighbours, at pauses where possible. A long gap is cut where it is quiet."""
     anchored = anchors[:, 0] >= 0
     tried = _near(anchored)
     cuts, sure = [(0, 0)], np.flatnonzero(anchored).tolist()
@@ -67,9 +69,12 @@ def cut_into_chunks(anchors: np.ndarray, loudness: np.ndarray) -> Iterator[Chunk
         start = int(anchors[before, 1]) if before >= 0 else 0
         end = int(anchors[after, 0]) if after < len(anchors) else len(loudness)
         if end - start > _LONGEST:
-            windows = range(start + _SHORTEST, end - 2 * _SHORTEST, _LONGEST - _SHORTEST)
             middle = (before + 1 + after) // 2 if before >= 0 and after < len(anchors) else after if before >= 0 else 0
-            cuts += [(at + int(loudness[at : at + _SHORTEST].argmin()), middle) for at in windows]
+            # Each side keeps time for its own doubtful tokens, and no more, lest they be found in the wrong place.
+            margin = min(_MARGIN_A_TOKEN * (1 + min(after - before, _MOST_DOUBTFUL)), (end - start) // 2 - _QUIET)
+            first, last = start + margin, end - margin - _QUIET
+            windows = np.linspace(first, last, 2 + (last - first) // _LONGEST).astype(int).tolist()
+            cuts += [(at + int(loudness[at : at + _QUIET].argmin()), middle) for at in windows]
         elif (
             after == before + 1
             and 0 < after < len(anchors)

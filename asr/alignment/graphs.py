@@ -30,8 +30,9 @@ def chunk_graph(chunk: Chunk, tokens: Sequence[Token], vocabulary: Vocabulary) -
             words = (vocabulary.index.get(word, NOISE) for word in form)
             arcs += zip(path, path[1:], words, costs, itertools.repeat(number), strict=False)
     doubtful = np.flatnonzero(np.diff(np.concatenate([[1], chunk.anchored, [1]]))).reshape(-1, 2).tolist()
-    for first, end in doubtful if count else [[0, 0]]:
-        arcs += [(i, i, NOISE, _UNTRANSCRIBED, UNTRANSCRIBED) for i in range(first, end + 1)]
+    if doubtful or not count:
+        arcs += [(i, i, NOISE, _UNTRANSCRIBED, UNTRANSCRIBED) for i in range(count + 1)]
+    for first, end in doubtful:
         # The graph has no empty arcs, so a skip is the shortest of pauses.
         for i, j in itertools.combinations(range(first, end + 1), 2):
             arcs.append((i, j, SILENCE, _FIRST_SKIP + _FURTHER_SKIP * min(j - i - 1, 10), SKIPPED))
