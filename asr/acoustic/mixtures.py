@@ -82,6 +82,14 @@ class Mixtures:
         _refine(self.linear, outlines.constants - _OUTLINE_PENALTY, frames, _F(beam), scratch, scores)
         return scores.T
 
+    def scores_along(self, frames: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """The log likelihood of each [x, x²] frame in the one state that is given for it."""
+        scores = np.empty(len(frames))
+        _score_along(
+            self.linear, frames, np.ascontiguousarray(states, np.int32), np.empty(len(self.weights), _F), scores
+        )
+        return scores
+
     def merged(self, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of each run of Gaussians `first[i]:first[i + 1]`, taken together."""
         shares = self.weights / np.repeat(np.add.reduceat(self.weights, first[:-1]), np.diff(first))
@@ -120,6 +128,14 @@ def score_state(mixtures: LinearMixtures, state: int, frame: np.ndarray, shares:
     for g in range(count):
         shares[g] /= total
     return best + np.log(total)
+
+
+@kernel
+def _score_along(
+    mixtures: LinearMixtures, frames: np.ndarray, states: np.ndarray, shares: np.ndarray, scores: np.ndarray
+) -> None:
+    for t in range(len(frames)):
+        scores[t] = score_state(mixtures, states[t], frames[t], shares)
 
 
 @kernel
