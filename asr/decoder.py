@@ -15,6 +15,7 @@ from asr.lattice.building import lattice_of, word_graph
 from asr.lattice.graph import Lattice
 from asr.model import Model
 from asr.search.beam import BeamSearch
+from asr.search.lookahead import new_lookahead
 from asr.search.network import Network
 from asr.search.settings import SearchSettings
 
@@ -27,6 +28,7 @@ class Decoder:
 
     def __init__(self, model: Model, network: Network, settings: SearchSettings) -> None:
         self.model, self.network, self.settings = model, network, settings
+        self._cache = new_lookahead(network, model.lm.automaton)
 
     def lattices(self, voice: Sequence[np.ndarray]) -> list[Lattice]:
         """A lattice for each of one speaker's utterances, with times from its first frame."""
@@ -67,9 +69,9 @@ class Decoder:
             beam=self.settings.first_beam,
             lattice_beam=_SUPERVISION_BEAM,
         )
-        return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings)
+        return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings, self._cache)
 
     @functools.cached_property
     def _last_pass(self) -> BeamSearch:
         hmms = self.model.acoustic.final_hmms if self.adapts else self.model.acoustic.hmms
-        return BeamSearch(self.network, self.model.lm.automaton, hmms, self.settings)
+        return BeamSearch(self.network, self.model.lm.automaton, hmms, self.settings, self._cache)

@@ -14,6 +14,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,7 +68,20 @@ def _cached(dispatcher: Any) -> Any:
         config.CACHE_DIR = os.fspath(folder)
         dispatcher.enable_caching()
         config.CACHE_DIR = users_choice
+        _load_quickly(dispatcher._cache)
     return dispatcher
+
+
+def _load_quickly(cache: Any) -> None:
+    """Before loading a kernel, numba imports all that it needs to compile one, and SciPy too: half a second."""
+    if not hasattr(cache, "_load_overload"):
+        return
+
+    def load_overload(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return cache._load_overload(signature, context)
+
+    cache.load_overload = load_overload
 
 
 @functools.cache

@@ -59,7 +59,13 @@ class NgramModel:
     @cached_property
     def automaton(self) -> Automaton:
         """The model as a search sees it. State 0 is the empty context, and its arc `i` is word `i`."""
-        return to_automaton(self.levels, find_marker(self.words, START), find_marker(self.words, END))
+        automaton = to_automaton(self.levels, find_marker(self.words, START), find_marker(self.words, END))
+        # The automaton holds every word and probability, so the levels can give up their own copies.
+        shared = (np.split(array, np.cumsum(self.sizes[:-1])) for array in (automaton.word, automaton.log_prob))
+        levels = zip(self.levels, *shared, strict=True)
+        object.__setattr__(self, "levels", tuple(level._replace(word=w, log_prob=p) for level, w, p in levels))
+        self.__post_init__()
+        return automaton
 
     def word_id(self, word: str) -> int | None:
         """The id of this spelling, else of one that differs only in case or Unicode form, else None."""

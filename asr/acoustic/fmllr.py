@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 
 from asr.acoustic.forward_backward import Posteriors
 from asr.acoustic.mixtures import Mixtures, with_squares
@@ -83,6 +82,8 @@ class TransformPrior:
 
     def with_basis(self, scatter: np.ndarray, count: float) -> "TransformPrior":
         """The prior of the principal components of `count` directions, given the sum of their outer products."""
+        import scipy.linalg  # slow to import, and only training needs it
+
         size, total = int(min(BASIS_SIZE, count // 2)), len(scatter)
         if size == 0:
             return self

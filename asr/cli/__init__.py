@@ -1,5 +1,6 @@
 """The `asr` command: argument parsing and printing only. Each command imports what it needs when it runs."""
 
+import gc
 import logging
 from typing import Any
 
@@ -21,6 +22,7 @@ class Commands(click.Group):
     """Shows progress on standard error, and turns bad input into one line and exit status 1."""
 
     def invoke(self, context: click.Context) -> Any:
+        gc.set_threshold(100_000)  # Importing numba makes many objects, and none is garbage.
         logging.basicConfig(format="%(message)s", force=True)
         for package in ("asr", "lexicon", "lm", "corpora_scripts"):
             logging.getLogger(package).setLevel(logging.INFO)

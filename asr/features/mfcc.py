@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-import scipy.fft
 
 FRAMES_PER_SECOND = 100
 WINDOW_SECONDS = 0.025
@@ -31,7 +30,7 @@ def power_spectrum(windows: np.ndarray) -> np.ndarray:
     np.subtract(windows[:, 1:], PREEMPHASIS * windows[:, :-1], out=emphasised[:, 1:])
     emphasised -= (1 - PREEMPHASIS) * windows.mean(axis=1, keepdims=True)
     emphasised *= _taper(length)
-    spectrum = scipy.fft.rfft(padded)
+    spectrum = np.fft.rfft(padded)
     return np.square(spectrum.real) + np.square(spectrum.imag)
 
 
@@ -56,7 +55,9 @@ def mel_energies(samples: np.ndarray, rate: int, bands: int) -> np.ndarray:
 def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
     """The liftered cosine transform of the log energies, (frames, count)."""
     lifter = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(count) / LIFTER)
-    cosines = scipy.fft.dct(np.eye(energies.shape[1]), norm="ortho")[:, :count]
+    bands = energies.shape[1]
+    cosines = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
+    cosines[:, 0] /= np.sqrt(2)
     return np.log(energies) @ (cosines * lifter).astype(np.float32)
 
 

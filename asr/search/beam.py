@@ -10,7 +10,7 @@ from asr.acoustic.vocabulary import SILENCE
 from asr.search import tokens
 from asr.search.forecast import look_ahead, new_forecast, pair_model
 from asr.search.links import WordArcs, word_arcs
-from asr.search.lookahead import new_lookahead
+from asr.search.lookahead import LookAhead, new_lookahead
 from asr.search.network import SILENCE_NODE, Network
 from asr.search.settings import SearchSettings
 from asr.search.tokens import Workspace, finish_word, note_exit
@@ -38,7 +38,10 @@ class Hypothesis(NamedTuple):
 class BeamSearch:
     """A search that can be used for one utterance after another, by one thread at a time."""
 
-    def __init__(self, network: Network, prior: Automaton, hmms: Hmms, settings: SearchSettings) -> None:
+    def __init__(
+        self, network: Network, prior: Automaton, hmms: Hmms, settings: SearchSettings, cache: LookAhead | None = None
+    ) -> None:
+        """Searches of one thread that have the same network and prior can share a `cache`."""
         self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
         self.network, self.prior, self.settings = network, prior, settings
         self._stay = np.log(hmms.stay)
@@ -47,7 +50,7 @@ class BeamSearch:
         uses[SILENCE] = len(network.phone)
         self._filled = 0  # columns of emissions that wait to be searched
         self._work = Workspace(
-            lookahead=new_lookahead(network, prior),
+            lookahead=cache or new_lookahead(network, prior),
             forecast=new_forecast(pair_model(hmms.tying, uses), _FRAMES_PER_BLOCK + _HORIZON),
             emissions=np.zeros((hmms.mixtures.states, _FRAMES_PER_BLOCK + _HORIZON), np.float32),
             tying=hmms.tying,

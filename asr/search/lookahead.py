@@ -17,7 +17,7 @@ _EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f
 _ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
 _SUCCESSOR = np.dtype([("leaf", "i4"), ("score", "f4")], align=True)
 _DIRECTORY_BITS = 18
-_RING_SIZE = 1 << 21
+_RING_SIZE = 1 << 20
 
 
 class LookAhead(NamedTuple):
@@ -38,7 +38,10 @@ class LookAhead(NamedTuple):
 def new_lookahead(network: Network, prior: Automaton) -> LookAhead:
     """The arrays are large, but the system gives them memory only as they fill."""
     states = len(prior.backoff_state)
-    successors = states + int(np.diff(network.first_of_word)[prior.word].sum())
+    leaves = np.diff(network.first_of_word)
+    successors = states + sum(
+        int(leaves.take(part).sum()) for part in np.array_split(prior.word, 1 + len(prior.word) // 10**5)
+    )
     directory = np.zeros(1 << _DIRECTORY_BITS, _ENTRY)
     used = np.array([_RING_SIZE, 0])  # A lap ahead, so that the empty directory's entries count as overwritten.
     ring, ranges = np.empty(_RING_SIZE, _EDGE), np.zeros((states, 2), np.int32)
