@@ -82,12 +82,11 @@ class Model:
 
     def summary(self) -> dict[str, int]:
         """The model's size."""
-        mixtures = self.acoustic.final_hmms.mixtures
         return {
             "sample_rate": self.sample_rate,
             "phones": len(self.phones),
-            "tied_states": mixtures.states,
-            "gaussians": len(mixtures.weights),
+            "tied_states": self.acoustic.final_hmms.mixtures.states,
+            "gaussians": self.gaussians,
             "words": len(self.vocabulary.words) - len(FILLERS),
             "lm_order": self.lm.order,
             "ngrams": len(self.lm.automaton.word),
@@ -96,6 +95,10 @@ class Model:
     @property
     def sample_rate(self) -> int:
         return self.acoustic.front_end.sample_rate
+
+    @property
+    def gaussians(self) -> int:
+        return len(self.acoustic.final_hmms.mixtures.weights)
 
     @property
     def phones(self) -> tuple[str, ...]:

@@ -39,6 +39,11 @@ class Workers:
             yield waiting.popleft().result()
 
 
+def one_blas_thread() -> contextlib.AbstractContextManager[object]:
+    """Our products are too small to gain from more, which would only spin and change the rounding."""
+    return threadpoolctl.threadpool_limits(1)
+
+
 def open_workers(jobs: int | None = None, scheduler: str | None = None) -> contextlib.AbstractContextManager[Workers]:
     """`jobs` threads, by default one for each core, or the workers of the Dask scheduler at an address."""
     return _threads(jobs or _usable_cores()) if scheduler is None else _cluster(scheduler)
@@ -46,7 +51,7 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> conte
 
 @contextlib.contextmanager
 def _threads(count: int) -> Iterator[Workers]:
-    with threadpoolctl.threadpool_limits(1):
+    with one_blas_thread():
         pool = ThreadPoolExecutor(count)
         try:
             yield Workers(pool.submit, lambda function: function, count)
@@ -65,7 +70,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler with workers answers there ({error}); start them") from None
-    with client, threadpoolctl.threadpool_limits(1):
+    with client, one_blas_thread():
         # Every worker gets its own copy of the function, so losing one worker loses nothing.
         share = functools.partial(client.scatter, broadcast=True, hash=False)
         submit = functools.partial(client.submit, _call, pure=False)
@@ -73,7 +78,7 @@ def _cluster(address: str) -> Iterator[Workers]:
 
 
 def _call(function: Callable[[Item], Result], item: Item) -> Result:
-    threadpoolctl.threadpool_limits(1)  # never lifted, since the worker's other threads may be in BLAS
+    one_blas_thread()  # never lifted, since the worker's other threads may be in BLAS
     return function(item)
 
 

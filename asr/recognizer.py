@@ -15,6 +15,7 @@ from asr.lattice.consensus import confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
 from asr.model import Model
+from asr.parallel import one_blas_thread
 from asr.results import Transcript
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings, settings_for
@@ -46,7 +47,7 @@ class Recognizer:
         model = model if isinstance(model, Model) else Model.load(model)
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
-        self.settings, self._rescoring_lm = settings_for(preset), as_lm(rescore)
+        self.settings, self._rescoring_lm = settings_for(preset, model.gaussians), as_lm(rescore)
         self._use(model if text is None else model.with_text(text))
 
     @property
@@ -61,7 +62,8 @@ class Recognizer:
         self, audio: PathLike | npt.ArrayLike, sample_rate: int | None = None, *, channel: int | None = None
     ) -> Transcript:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen."""
-        return self._decode([Recording.given(audio, sample_rate, channel, self.model.sample_rate)])[0]
+        with one_blas_thread():
+            return self._decode([Recording.given(audio, sample_rate, channel, self.model.sample_rate)])[0]
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None

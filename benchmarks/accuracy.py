@@ -33,7 +33,7 @@ def main() -> None:
     model, named = asr.Model.load(arguments.model), read_corpus(arguments.manifest).utterances
     alone = [dataclasses.replace(utterance, speaker=None) for utterance in named]
     for name in arguments.only.split(","):
-        recognizer = asr.Recognizer(model, preset=asr.SearchSettings(adapt=name != "unadapted"))
+        recognizer = asr.Recognizer(model, preset="fast" if name == "unadapted" else "default")
         report(name, recognizer, alone if name == "alone" else named)
 
 

@@ -47,7 +47,10 @@ def main() -> None:
         runs = [] if arguments.no_peer else runs
         for name, model in models.items():
             decode = *ASR, "decode", arguments.manifest, "--output", heard, *model
-            runs += [(name, preset, (*decode, "--preset", preset)) for preset in ("accurate", "default", "fast")]
+            runs += [
+                (name, preset, (*decode, "--preset", preset))
+                for preset in ("accurate", "default", "fast")[bool(model) :]
+            ]
         curves, usages = {}, {}
         for name, setting, command in runs:
             usages[name, setting] = usage = measure(*command)
@@ -56,10 +59,6 @@ def main() -> None:
             print(
                 f"{name:<20}{setting:<9} WER {errors:5.2f} {usage} {speed:5.1f} times the first row's speed", flush=True
             )
-        both = measure(*ASR, "decode", arguments.manifest, "--output", heard, cores=2)
-        print(
-            f"{'two cores':<39}{both} {usages['nicebeach, bundled', 'default'].wall / both.wall:5.2f} times one core's"
-        )
     if arguments.picture:
         draw(curves, arguments.picture)
 

@@ -1,9 +1,10 @@
 """How time and memory grow with the audio and with the vocabulary.
 
-    python benchmarks/scaling.py DATA training|decoding|vocabulary [--model DIR] [--books TEXT]
+    python benchmarks/scaling.py DATA training|decoding|vocabulary|cores [--model DIR] [--books TEXT]
 
 `training` uses AN4 once and ten times over, as other speakers. `decoding` uses a tenth of dev-quick and all of it,
 each joined into one file. `vocabulary` makes trigrams with 55,000 and 200,000 words from the `--books` text.
+`cores` decodes dev-quick on one core and on two.
 """
 
 import argparse
@@ -65,8 +66,14 @@ def vocabulary(arguments: argparse.Namespace, scratch: Path, size: int) -> Usage
     return usage
 
 
+def cores(arguments: argparse.Namespace, scratch: Path, count: int) -> Usage:
+    manifest = arguments.data / "librispeech/dev-quick.tsv"
+    return measure(*ASR, "decode", manifest, "--output", scratch / "heard.txt", cores=count)
+
+
 def main() -> None:
     jobs = {"training": (training, 1, 10), "decoding": (decoding, 1, 10), "vocabulary": (vocabulary, 55_000, 200_000)}
+    jobs["cores"] = cores, 1, 2
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
@@ -78,9 +85,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             usages.append(job(arguments, Path(scratch), size))
         print(f"{arguments.job} {size}: {usages[-1]}", flush=True)
-    print(
-        f"time grows {usages[1].cpu / usages[0].cpu:.2f} times, memory {usages[1].megabytes / usages[0].megabytes:.2f}"
-    )
+    cpu, wall, memory = (after / before for before, after in zip(*usages, strict=True))
+    print(f"CPU time grows {cpu:.2f} times, elapsed time {wall:.2f}, memory {memory:.2f}")
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from asr.features.front_end import FrontEnd
 from asr.search import beam, tokens
 
 PARTS = {
-    "audio": [(soundfile.SoundFile, "read")],
     "features": [(recordings, "mel_energies"), (recordings, "to_cepstra"), (FrontEnd, "features")],
+    "audio": [(soundfile.SoundFile, "_cdata_io")],
     "scoring": [(Mixtures, "log_likelihoods")],
     "acoustic look-ahead": [(beam, "look_ahead")],
     "search": [(tokens, "advance")],

@@ -22,6 +22,7 @@ from asr.corpus import Utterance
 from asr.features.front_end import subtract_means
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
 from asr.model import Model
+from asr.parallel import one_blas_thread
 from asr.words import as_lexicon, guess
 from lexicon import Lexicon
 from lm.errors import InputError
@@ -62,7 +63,11 @@ class Aligner:
     ) -> AlignedText:
         """Align a file, or an array with its `sample_rate`, with its text. The wrong text raises InputError."""
         script = text if isinstance(text, Script) else Script([Passage(text)], timed=False)
-        recording = Recording.given(audio, sample_rate, channel, self.model.sample_rate)
+        with one_blas_thread():
+            aligned = self._align_script(Recording.given(audio, sample_rate, channel, self.model.sample_rate), script)
+        return self._checked(aligned, str(audio) if sample_rate is None else "the array")
+
+    def _align_script(self, recording: Recording, script: Script) -> AlignedText:
         tokens = [self._tokenize(passage.text) for passage in script.passages]
         if script.timed:
             jobs = [
@@ -79,9 +84,7 @@ class Aligner:
             parts = [placed[number] for number in range(len(jobs))]
         else:
             parts = self._place([_Job(recording, list(itertools.chain.from_iterable(tokens)))])
-        return self._checked(
-            assemble(script.passages, tokens, parts, recording), str(audio) if sample_rate is None else "the array"
-        )
+        return assemble(script.passages, tokens, parts, recording)
 
     def align_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None

@@ -75,14 +75,16 @@ def decode(inputs: tuple[str, ...], output_format: str, output: Path | None, **g
 
 
 def _recognizer(given: dict[str, Any]) -> "Recognizer":
+    from asr.model import Model
     from asr.recognizer import Recognizer
-    from asr.search.settings import PRESETS
+    from asr.search.settings import settings_for
     from asr.words import read_word_list
 
     changes = {name: given[name] for name in ("adapt", "beam", "lm_weight") if given[name] is not None}
-    settings = dataclasses.replace(PRESETS[given["preset"]], **changes)
+    model = Model.load(given["model"])
+    settings = dataclasses.replace(settings_for(given["preset"], model.gaussians), **changes)
     language = {name: given[name] for name in ("lm", "lexicon", "text", "rescore")}
-    recognizer = Recognizer(given["model"], preset=settings, **language)
+    recognizer = Recognizer(model, preset=settings, **language)
     if given["add_words"]:
         recognizer.add_words(read_word_list(given["add_words"], recognizer.model.phones))
     return recognizer

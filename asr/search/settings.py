@@ -1,6 +1,6 @@
 """How hard the recogniser works."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lm.errors import InputError
 
@@ -9,14 +9,14 @@ from lm.errors import InputError
 class SearchSettings:
     """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
 
-    beam: float = 10.5  # how far below the best token others may be
-    most_tokens: int = 2000
+    beam: float = 10.0  # how far below the best token others may be
+    most_tokens: int = 1500
     lm_weight: float = 18.0
     word_penalty: float = 0.0
     lattice_beam: float = 6.0
-    gaussian_beam: float = 38.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
+    gaussian_beam: float = 32.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
-    first_beam: float = 8.0  # for the pass that only serves adaptation
+    first_beam: float = 7.5  # for the pass that only serves adaptation
 
     def __post_init__(self) -> None:
         for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam":
@@ -24,6 +24,7 @@ class SearchSettings:
                 raise InputError(f"{name} must be more than 0, not {getattr(self, name)}")
 
 
+_LARGE_MODEL = 35_000  # Gaussians
 PRESETS = {
     "fast": SearchSettings(
         beam=9.0, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
@@ -33,9 +34,12 @@ PRESETS = {
 }
 
 
-def settings_for(preset: str | SearchSettings) -> SearchSettings:
+def settings_for(preset: str | SearchSettings, gaussians: int) -> SearchSettings:
+    """A model with fewer Gaussians is quicker, and the default preset spends the time saved on wider beams."""
     if isinstance(preset, SearchSettings):
         return preset
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; choose among {', '.join(PRESETS)}")
-    return PRESETS[preset]
+    usual, spare = PRESETS[preset], min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
+    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 20.0}
+    return replace(usual, **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
