@@ -44,9 +44,10 @@ def main() -> None:
     given = np.array([word.confidence for each in scored.utterances for word in results[each.id].words])
     weights = LogisticRegression(fit_intercept=False, C=100, max_iter=1000).fit(known[fitting], right[fitting]).coef_[0]
     print("weights from the fitting speakers:", weights.round(3).tolist())
-    right, given = right[~fitting], given[~fitting]
-    error, area = calibration_error(given, right), roc_auc_score(right, given)
-    print(f"other speakers: calibration error {error:.3f}, ROC area {area:.3f}")
+    for name, confidence in ("those weights", 1 / (1 + np.exp(-known @ weights))), ("the recogniser's", given):
+        error = calibration_error(confidence[~fitting], right[~fitting])
+        area = roc_auc_score(right[~fitting], confidence[~fitting])
+        print(f"other speakers, with {name}: calibration error {error:.3f}, ROC area {area:.3f}")
 
 
 if __name__ == "__main__":
