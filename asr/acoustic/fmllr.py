@@ -19,6 +19,7 @@ from asr.arrays import require
 FRAMES_PER_OBSERVATION = 2.0  # Neighbouring frames are far from independent, so this many count as one.
 BASIS_SIZE = 200
 _UNINFORMED_VARIANCE = 0.02
+_FULL_TRANSFORM_FRAMES = 4000
 _ITERATIONS = 8
 _PLENTY = 1200  # posteriors: all but the last round thin them out to about this many
 _F = np.float32
@@ -97,7 +98,9 @@ class TransformPrior:
 
     def estimate(self, statistics: FmllrStatistics, start: np.ndarray | None = None) -> np.ndarray:
         """The most probable transform, by preconditioned conjugate gradients with Newton steps along each line."""
-        origin, stiffness = identity(len(self.rows)), FRAMES_PER_OBSERVATION / self.variances
+        # The basis comes from first steps, which understate slow directions. With enough speech those are let go.
+        least = _UNINFORMED_VARIANCE * min(1.0, statistics.frames / _FULL_TRANSFORM_FRAMES) ** 2
+        origin, stiffness = identity(len(self.rows)), FRAMES_PER_OBSERVATION / np.maximum(self.variances, least)
         transform = origin if start is None else start.astype(float)
         z = np.linalg.solve(self.columns, ((transform - origin) / self.rows[:, None]).T).T.ravel()
         pull, heading, previous = self._scale(z, stiffness), np.zeros_like(z), np.inf
