@@ -13,7 +13,7 @@ import numpy as np
 from asr.lattice.consensus import Choice
 from asr.results import Word
 
-WEIGHTS = np.array([0.0, -0.5, -0.15, -0.9, 0.08])  # bias, doubt, the neighbours' doubt, entropy, log prior
+WEIGHTS = np.array([-0.362, -0.68, -0.143, -0.74, 0.026])  # bias, doubt, the neighbours' doubt, entropy, log prior
 
 
 def choose_words(network: Sequence[Sequence[Choice]]) -> list[Word]:

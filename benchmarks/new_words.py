@@ -37,6 +37,7 @@ def main() -> None:
     ]
     before = decode(recognizer, elsewhere).wer
 
+    recognizer.model.letter_to_sound.pronounce("warm")  # Compiling is not part of the figure.
     started = time.perf_counter()
     recognizer.add_words(names)
     print(f"added in {time.perf_counter() - started:.2f} s: {', '.join(names)}")
