@@ -140,7 +140,7 @@ class NgramModel:
     def _ids(self) -> dict[str, int]:
         ids = dict(zip(self.words, itertools.count()))
         for index, word in enumerate(self.words):
-            if (folded := fold(word)) != word:
+            if not (word.isascii() and word.islower()) and (folded := fold(word)) != word:
                 ids.setdefault(folded, index)
         return ids
 

@@ -23,13 +23,16 @@ class Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         gc.set_threshold(100_000)  # Importing numba makes many objects, and none is garbage.
-        logging.basicConfig(format="%(message)s", force=True)
+        handler = logging.StreamHandler()
+        logging.getLogger().addHandler(handler)
         for package in ("asr", "lexicon", "lm", "corpora_scripts"):
             logging.getLogger(package).setLevel(logging.INFO)
         try:
             return super().invoke(context)
         except InputError as error:
             raise click.ClickException(str(error)) from None
+        finally:
+            logging.getLogger().removeHandler(handler)
 
 
 @click.group(

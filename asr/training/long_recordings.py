@@ -36,9 +36,10 @@ def cut_long_recordings(
     corpus: Corpus, rate: int, quick_model: Callable[[Sequence[Utterance]], Model], jobs: int | None
 ) -> list[Utterance]:
     """The corpus's utterances, with the long ones in pieces. Those that cannot be aligned join its problems."""
-    ordered = sorted(corpus.utterances, key=lambda utterance: utterance.id)
-    long = [utterance for utterance in ordered if _length(utterance) > LONG_WORDS]
-    short = [utterance for utterance in ordered if _length(utterance) <= LONG_WORDS]
+    short: list[Utterance] = []
+    long: list[Utterance] = []
+    for utterance in sorted(corpus.utterances, key=lambda utterance: utterance.id):
+        (long if _is_long(utterance, rate) else short).append(utterance)
     if not long:
         return short
     must_guess = sum(map(_length, short)) < _ENOUGH_WORDS
@@ -60,6 +61,16 @@ def cut_long_recordings(
         elif doubts := result.doubts():
             log.warning("%s: %s: %s; the rest is used", utterance.origin, utterance.id, doubts)
     return [*short, *(piece for own in found for piece in own)]
+
+
+def _is_long(utterance: Utterance, rate: int) -> bool:
+    """Many words on short or unreadable audio are a fault, which is named when the features are computed."""
+    if _length(utterance) <= LONG_WORDS:
+        return False
+    try:
+        return len(Recording.read(utterance, rate).cepstra.values) > _LONGEST * FRAMES_PER_SECOND
+    except InputError:
+        return False
 
 
 def _length(utterance: Utterance) -> int:
@@ -90,13 +101,8 @@ def _pieces(whole: Utterance, aligned: AlignedText) -> Iterator[Utterance]:
 
 def _guess_pieces(whole: Utterance, rate: int) -> list[Utterance]:
     """Share the words among the stretches between pauses, as sentence aligners do by length (Gale and Church, 1993)."""
-    try:
-        recording = Recording.read(whole, rate)
-    except InputError:
-        return []  # It is named when it is aligned.
+    recording = Recording.read(whole, rate)
     loud = np.flatnonzero(recording.cepstra.speech)
-    if len(loud) == 0:
-        return []
     breaks = np.flatnonzero(np.diff(loud) > _PAUSE * FRAMES_PER_SECOND)
     starts, ends = (
         recording.start + loud[at] / FRAMES_PER_SECOND for at in (np.append(0, breaks + 1), np.append(breaks, -1))

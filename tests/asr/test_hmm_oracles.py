@@ -121,7 +121,14 @@ def test_one_em_step(gaussians):
     hmms, numbers = random_hmms(rng, splits=0, gaussians=gaussians), lambda *values: np.array(values, np.int32)
     context, edges = numbers([1, 0, 2, 3], [0, 2, 3, 4], [2, 3, 4, 0]), (numbers(0, 1, 2, 2), numbers(1, 2), np.ones(2))
     graph = TriphoneGraph(
-        context, numbers(2, 2, 2), *edges, np.array([0.0, 0, 1]), numbers(0, 1), numbers(0), np.ones(1)
+        context,
+        numbers(2, 2, 2),
+        numbers(0, 0, 0),
+        *edges,
+        np.array([0.0, 0, 1]),
+        numbers(0, 1),
+        numbers(0),
+        np.ones(1),
     )
     features = rng.normal(size=(150, 2)).astype(np.float32)
     oracle, tied = dense(graph, hmms)
