@@ -20,7 +20,7 @@ from asr.search.network import Network
 from asr.search.settings import SearchSettings
 
 _SUPERVISION_BEAM = 3.0
-_FIRST_GAUSSIAN_SHARE = 0.5
+_FIRST_GAUSSIAN_SHARE = 0.4
 
 
 class Decoder:

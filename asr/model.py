@@ -16,12 +16,11 @@ from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
 from lm.files import PathLike, open_text, replacing
 from lm.mixing import adapt as adapt_lm
-from lm.model import NgramModel
+from lm.model import NgramModel, PackedModel
 from lm.text import fold, read_sentences
 
 BUNDLED = Path(__file__).parent / "models" / "english"
 FORMAT, VERSION = "nicebeach model", 1
-NEW_WORD_PROBABILITY = 3e-5
 _GUESSES_FOR_A_NEW_WORD = 5
 _PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz"
 _DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND = _PARTS
@@ -33,7 +32,7 @@ class Model:
 
     acoustic: AcousticModel
     vocabulary: Vocabulary
-    lm: NgramModel
+    language: NgramModel | PackedModel  # Aligning and grammars never need it.
     guesser: LetterToSound | Path | None = None  # as a path, it is loaded when first needed
 
     @classmethod
@@ -54,7 +53,7 @@ class Model:
         except InputError as error:
             raise InputError(f"{folder}: cannot be loaded ({error}); copy or train the model again") from None
         guesser = folder.absolute() / _LETTER_TO_SOUND if _describe(folder).get("letter_to_sound") else None
-        return cls(acoustic, vocabulary, NgramModel.load(folder / _LM), guesser)
+        return cls(acoustic, vocabulary, PackedModel(folder / _LM), guesser)
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
@@ -93,6 +92,10 @@ class Model:
         }
 
     @property
+    def lm(self) -> NgramModel:
+        return self.language.unpacked() if isinstance(self.language, PackedModel) else self.language
+
+    @property
     def sample_rate(self) -> int:
         return self.acoustic.front_end.sample_rate
 
@@ -127,7 +130,7 @@ class Model:
             guessed = guess(missing, self.letter_to_sound, self.phones, n=1)
             report_guesses(missing, guessed, "the language model")
             vocabulary = vocabulary.extended(guessed)
-        model = dataclasses.replace(self, vocabulary=vocabulary, lm=self.lm if lm is None else lm)
+        model = dataclasses.replace(self, vocabulary=vocabulary, language=self.language if lm is None else lm)
         if not any(vocabulary.index.get(fold(word), 0) >= len(FILLERS) for word in model.lm.words):
             raise InputError("none of the language model's words is in the lexicon; give a lexicon that has them")
         return model
@@ -147,7 +150,7 @@ class Model:
         if unreadable := [word for word in unknown if word not in guessed]:
             raise InputError(f"cannot guess how {unreadable[0]!r} is said; spell it out in letters, or give its phones")
         vocabulary = self.vocabulary.extended(guessed.merged(given.restricted_to_phones(self.phones)))
-        return dataclasses.replace(self, vocabulary=vocabulary, lm=self.lm.with_words(spellings, NEW_WORD_PROBABILITY))
+        return dataclasses.replace(self, vocabulary=vocabulary, language=self.lm.with_words(spellings))
 
     def __repr__(self) -> str:
         return f"Model({', '.join(f'{name}={value}' for name, value in self.summary().items())})"

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -33,7 +33,7 @@ class Workers:
         shared = self.share(function)
         for item in items:
             waiting.append(self.submit(shared, item))
-            if len(waiting) > 3 * self.count:
+            while waiting and (len(waiting) > 3 * self.count or waiting[0].done()):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -52,6 +52,9 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> conte
 @contextlib.contextmanager
 def _threads(count: int) -> Iterator[Workers]:
     with one_blas_thread():
+        if count == 1:  # Another thread would have a heap of its own, and leave this one's free memory unused.
+            yield Workers(_run_now, lambda function: function, count)
+            return
         pool = ThreadPoolExecutor(count)
         try:
             yield Workers(pool.submit, lambda function: function, count)
@@ -75,6 +78,12 @@ def _cluster(address: str) -> Iterator[Workers]:
         share = functools.partial(client.scatter, broadcast=True, hash=False)
         submit = functools.partial(client.submit, _call, pure=False)
         yield Workers(submit, share, sum(client.nthreads().values()))
+
+
+def _run_now(function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    done: Future[Result] = Future()
+    done.set_result(function(item))
+    return done
 
 
 def _call(function: Callable[[Item], Result], item: Item) -> Result:

@@ -1,11 +1,14 @@
 """The compact file form of an n-gram model. docs/language-models.md gives the layout, which is a released format."""
 
+import contextlib
+import functools
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from lm.errors import InputError
 from lm.files import PathLike, replacing
@@ -14,6 +17,8 @@ from lm.text import END, START, find_marker
 from lm.trie import MAX_ORDER, Level, offsets
 
 VERSION = 1
+
+Unpacked = tuple[tuple[str, ...], tuple[Level, ...]]  # words and levels
 
 _CODE_TYPES = {8: np.uint8, 16: np.uint16}
 _MAX_NGRAMS = 2**31 - 1
@@ -49,16 +54,21 @@ def write_binary(path: PathLike, words: Sequence[str], levels: Sequence[Level], 
         np.savez(stream, **arrays)  # type: ignore[arg-type]
 
 
-def read_binary(path: PathLike) -> tuple[tuple[str, ...], tuple[Level, ...]]:
-    """Decode a model, checking all that the kernels take on trust."""
+def read_binary(path: PathLike) -> Callable[[], Unpacked]:
+    """Read a file. Returns the function that decodes it, checking all that the kernels take on trust."""
+    with _naming_faults(path), Path(path).open("rb") as stream, NpzFile(stream, allow_pickle=False) as archive:
+        members = archive.zip.infolist()  # type: ignore[union-attr]
+        _require(all(member.compress_type == zipfile.ZIP_STORED for member in members), "it is compressed")
+        (version,) = _array(archive, "version", "<i8")
+        if version != VERSION:
+            raise InputError(f"{path}: has format version {version}, not {VERSION}; upgrade nicebeach to open it")
+        return functools.partial(_unpack, path, dict(archive))
+
+
+@contextlib.contextmanager
+def _naming_faults(path: PathLike) -> Iterator[None]:
     try:
-        with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            members = archive.zip.infolist()  # type: ignore[union-attr]
-            _require(all(member.compress_type == zipfile.ZIP_STORED for member in members), "it is compressed")
-            (version,) = _array(archive, "version", "<i8")
-            if version != VERSION:
-                raise InputError(f"{path}: has format version {version}, not {VERSION}; upgrade nicebeach to open it")
-            return _unpack(archive)
+        yield
     except InputError:
         raise
     except OSError as error:
@@ -80,7 +90,12 @@ def _array(archive: Mapping[str, np.ndarray], name: str, *dtypes: str) -> np.nda
     return array
 
 
-def _unpack(archive: Mapping[str, np.ndarray]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
+def _unpack(path: PathLike, archive: Mapping[str, np.ndarray]) -> Unpacked:
+    with _naming_faults(path):
+        return _unpack_levels(archive)
+
+
+def _unpack_levels(archive: Mapping[str, np.ndarray]) -> Unpacked:
     sizes = _array(archive, "sizes", "<i8").tolist()
     _require(1 <= len(sizes) <= MAX_ORDER and min(sizes) >= 0 and sum(sizes) <= _MAX_NGRAMS, "impossible sizes")
     words = _unpack_words(_array(archive, "words", "u1").tobytes(), sizes[0])

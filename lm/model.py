@@ -2,22 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from lm.automaton import Automaton, step
-from lm.binary import read_binary, write_binary
+from lm.binary import Unpacked, read_binary, write_binary
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.jit import kernel
 from lm.new_words import raise_words
 from lm.text import END, START, UNKNOWN, find_marker, fold
-from lm.trie import MISSING, Level, to_automaton
+from lm.trie import MISSING, Level, to_automaton, to_levels
 
-NEW_WORD_PROBABILITY = 2e-5
+NEW_WORD_PROBABILITY = 3e-5
 
 
 @dataclass(frozen=True)
@@ -33,38 +33,32 @@ class Evaluation:
     perplexity_with_unknown: float
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class NgramModel:
     """An immutable back-off model, made by `lm.train` or `lm.load`. A word's id is its index in `words`."""
 
-    words: tuple[str, ...]
-    levels: tuple[Level, ...]
-
-    def __post_init__(self) -> None:
-        for array in itertools.chain.from_iterable(self.levels):
-            array.flags.writeable = False
+    def __init__(self, words: tuple[str, ...], levels: tuple[Level, ...]) -> None:
+        self.words = words
+        self.sizes = tuple(len(level.word) for level in levels)  # the number of n-grams of each order
+        self._levels: tuple[Level, ...] | None = _read_only(levels)
 
     def __repr__(self) -> str:
         return f"<NgramModel with {' + '.join(f'{size:,}' for size in self.sizes)} n-grams>"
 
     @property
     def order(self) -> int:
-        return len(self.levels)
+        return len(self.sizes)
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        """The number of n-grams of each order."""
-        return tuple(len(level.word) for level in self.levels)
+    def levels(self) -> tuple[Level, ...]:
+        """The n-grams of each order."""
+        self._levels = levels = self._levels or _read_only(to_levels(self.automaton, self.sizes))
+        return levels
 
     @cached_property
     def automaton(self) -> Automaton:
         """The model as a search sees it. State 0 is the empty context, and its arc `i` is word `i`."""
         automaton = to_automaton(self.levels, find_marker(self.words, START), find_marker(self.words, END))
-        # The automaton holds every word and probability, so the levels can give up their own copies.
-        shared = (np.split(array, np.cumsum(self.sizes[:-1])) for array in (automaton.word, automaton.log_prob))
-        levels = zip(self.levels, *shared, strict=True)
-        object.__setattr__(self, "levels", tuple(level._replace(word=w, log_prob=p) for level, w, p in levels))
-        self.__post_init__()
+        self._levels = None  # A search needs only the automaton, from which they can be made again.
         return automaton
 
     def word_id(self, word: str) -> int | None:
@@ -134,7 +128,7 @@ class NgramModel:
     @classmethod
     def load(cls, path: PathLike) -> "NgramModel":
         """Open a file that `save` wrote."""
-        return cls(*read_binary(path))
+        return cls(*read_binary(path)())
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -152,6 +146,24 @@ class NgramModel:
         log_probs = np.empty(len(ids))
         _score(self.automaton, self._ids[START], ids, log_probs)
         return log_probs
+
+
+class PackedModel:
+    """A saved model that has been read, but takes its time and memory to unpack only if it is used."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._content: Callable[[], Unpacked] | NgramModel = read_binary(path)
+
+    def unpacked(self) -> NgramModel:
+        if not isinstance(content := self._content, NgramModel):
+            self._content = content = NgramModel(*content())
+        return content
+
+
+def _read_only(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+    for array in itertools.chain.from_iterable(levels):
+        array.flags.writeable = False
+    return levels
 
 
 @kernel

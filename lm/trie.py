@@ -29,7 +29,7 @@ class Level(NamedTuple):
     backoff: np.ndarray  # float32 (n-grams), but empty at the top order; natural logarithm
 
 
-def offsets(sizes: np.ndarray) -> np.ndarray:
+def offsets(sizes: np.ndarray | Sequence[int]) -> np.ndarray:
     """Where each of some runs starts, given their sizes, and where the last ends."""
     first = np.zeros(len(sizes) + 1, np.int32)
     np.cumsum(sizes, dtype=np.int32, out=first[1:])
@@ -147,6 +147,24 @@ def to_automaton(levels: Sequence[Level], start_word: int, end_word: int) -> Aut
     automaton.backoff_state[0] = NO_STATE
     _link_backoff_states(automaton, state_count - len(weights[-1]))
     return automaton
+
+
+def to_levels(automaton: Automaton, sizes: Sequence[int]) -> tuple[Level, ...]:
+    """The inverse of `to_automaton`, given the number of n-grams of each order."""
+    columns = (
+        np.split(array, np.cumsum(sizes[:-1])) for array in (automaton.word, automaton.log_prob, automaton.next_state)
+    )
+    # The extra element is the one that NO_STATE selects.
+    arcs, weights = (
+        np.append(np.diff(automaton.first_arc), np.int32(0)),
+        np.append(automaton.backoff_weight, np.float32(0)),
+    )
+    levels, first = [], offsets(np.array(sizes[:1]))
+    for word, log_prob, state in zip(*columns, strict=True):
+        state = state if len(levels) + 1 < len(sizes) else state[:0]
+        levels.append(Level(first, word, log_prob, weights[state]))
+        first = offsets(arcs[state])
+    return tuple(levels)
 
 
 @kernel

@@ -110,7 +110,7 @@ def forward_backward(
         span = int(bounds[utterance]), int(bounds[utterance + 1])
         for beam in beams:
             while (result := _forward(graph, scoring, trellis, frames, span, utterance, beam))[0] < 0:
-                trellis = trellis._replace(cells=np.empty(4 * len(trellis.cells), _CELL))
+                trellis = trellis._replace(cells=np.empty(2 * len(trellis.cells), _CELL))
             count, log_likelihood[utterance] = result
             if log_likelihood[utterance] > -np.inf:
                 (_trace_back if viterbi else _backward)(graph, scoring, trellis, count)

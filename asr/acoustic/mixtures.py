@@ -60,10 +60,9 @@ class Mixtures:
     @functools.cached_property
     def linear(self) -> LinearMixtures:
         precisions = 1 / self.variances
-        spread = np.log(2 * np.pi * self.variances) + self.means**2 * precisions
-        constants = np.log(self.weights) - 0.5 * spread.sum(axis=1, dtype=np.float64)
-        slopes = np.hstack([self.means * precisions, -0.5 * precisions])
-        return LinearMixtures(self.first.astype(np.int32), slopes.astype(_F), constants.astype(_F))
+        spread = (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(axis=1, dtype=np.float64)
+        slopes = np.hstack([self.means * precisions, -0.5 * precisions], dtype=_F)
+        return LinearMixtures(self.first.astype(np.int32), slopes, (np.log(self.weights) - 0.5 * spread).astype(_F))
 
     def log_likelihoods(self, features: np.ndarray, beam: float = np.inf) -> np.ndarray:
         """Every frame against every state, (frames, states). Fastest on blocks of a few hundred frames.

@@ -22,8 +22,17 @@ def lattice_of(search: BeamSearch, vocabulary: Vocabulary) -> Lattice:
 
 
 def word_graph(lattice: Lattice, beam: float) -> WordGraph:
-    """Each of the lattice's word sequences once, with its language-model score and without its times."""
-    arcs = determinise(lattice, beam).arcs
+    """Each of the lattice's word sequences once, without its times, and with its language-model score less the best's.
+
+    Scores are pushed towards the start, so the best way on from any junction is free. Otherwise a path that lingers
+    in a pause, and has yet to pay for its words, would push the right one out of a beam.
+    """
+    distinct = determinise(lattice, beam)
+    arcs = distinct.arcs.copy()
+    if len(arcs):
+        arcs["acoustic"] = 0
+        onward = Lattice(distinct.words, distinct.times, arcs).forward_backward(viterbi=True)[1]
+        arcs["lm"] += onward[arcs["target"]] - onward[arcs["source"]]
     words, endings = arcs[arcs["word"] != NO_WORD], arcs[arcs["word"] == NO_WORD]
     log_final = np.full(arcs["target"].max(initial=1), -np.inf)
     log_final[endings["source"]] = endings["lm"]

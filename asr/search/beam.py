@@ -17,8 +17,9 @@ from asr.search.tokens import Workspace, finish_word, note_exit
 from lm.automaton import Automaton, step
 from lm.jit import int64, kernel
 
-_FRAMES_PER_BLOCK = 192
+_FRAMES_PER_BLOCK = 160
 _HORIZON = 32  # the fewest frames that the forecast sees ahead
+_LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 
 
@@ -58,7 +59,7 @@ class BeamSearch:
             leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
             tokens=np.empty(capacity, tokens.TOKEN),
             exits=np.empty(capacity + phones, tokens.EXIT),
-            links=np.empty(4 * capacity, tokens.LINK),
+            links=np.empty(_LINKS_PER_TOKEN * capacity, tokens.LINK),
             table=np.empty(max(1 << 12, 2 << capacity.bit_length()), np.int32),
             progress=np.zeros(1, tokens.PROGRESS),
             beam=float(settings.beam),
@@ -79,13 +80,16 @@ class BeamSearch:
 
     def begin(self) -> None:
         self._work.progress[:], self._filled = 0, 0
+        if len(self._work.links) > (usual := _LINKS_PER_TOKEN * len(self._work.tokens)):
+            self._work = self._work._replace(links=np.empty(usual, tokens.LINK))
 
     def advance(self, log_likelihoods: np.ndarray) -> None:
         """Take in the next (frames, tied states) block of scores."""
         while len(log_likelihoods):
             free = self._work.emissions[:, self._filled :][:, : len(log_likelihoods)]
             taken, log_likelihoods = np.split(log_likelihoods, [free.shape[1]])
-            np.multiply(taken.T + self._stay[:, None], self._scale, out=free)
+            np.add(taken.T, self._stay[:, None], out=free)
+            free *= self._scale
             self._filled += len(taken)
             if self._filled == _FRAMES_PER_BLOCK + _HORIZON:
                 self._search(_FRAMES_PER_BLOCK)
@@ -124,7 +128,7 @@ class BeamSearch:
     def _make_room_for_links(self) -> None:
         used, links = self._work.progress[0]["links"], self._work.links
         if used + 2 * len(self._work.tokens) > len(links):
-            larger = np.empty(4 * len(links), tokens.LINK)
+            larger = np.empty(2 * len(links), tokens.LINK)
             larger[:used] = links[:used]
             self._work = self._work._replace(links=larger)
 

@@ -15,9 +15,11 @@ from lm.jit import inlined, int64, subroutine
 
 _EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
 _ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
-_SUCCESSOR = np.dtype([("leaf", "i4"), ("score", "f4")], align=True)
+# A successor is one number, which sorts by leaf: the leaf, and then its cost in steps of 1/64, rounded down.
+_COST_BITS, _STEPS = 11, np.float32(64)
+_MOST_COST = (1 << _COST_BITS) - 1
 _DIRECTORY_BITS = 18
-_RING_SIZE = 1 << 20
+_RING_SIZE = 1 << 18
 
 
 class LookAhead(NamedTuple):
@@ -30,7 +32,7 @@ class LookAhead(NamedTuple):
     prior: Automaton
     ring: np.ndarray  # _EDGE: lists of edges, the newest overwriting the oldest
     directory: np.ndarray  # _ENTRY: a hash table of where the lists are
-    successors: np.ndarray  # _SUCCESSOR: for each state seen so far, its own n-grams' leaves in tree order
+    successors: np.ndarray  # uint32: for each state seen so far, its own n-grams' leaves in tree order
     successor_range: np.ndarray  # int32 (states, 2); zeros until the state is seen
     used: np.ndarray  # int64: how many edges, and how many successors, have been written
 
@@ -45,7 +47,7 @@ def new_lookahead(network: Network, prior: Automaton) -> LookAhead:
     directory = np.zeros(1 << _DIRECTORY_BITS, _ENTRY)
     used = np.array([_RING_SIZE, 0])  # A lap ahead, so that the empty directory's entries count as overwritten.
     ring, ranges = np.empty(_RING_SIZE, _EDGE), np.zeros((states, 2), np.int32)
-    return LookAhead(network, prior, ring, directory, np.empty(successors, _SUCCESSOR), ranges, used)
+    return LookAhead(network, prior, ring, directory, np.empty(successors, np.uint32), ranges, used)
 
 
 @inlined
@@ -120,21 +122,22 @@ def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) ->
     high = end
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if successors[middle].leaf < network.first_leaf[node] else (low, middle)
+        low, high = (middle + 1, high) if successors[middle] >> _COST_BITS < network.first_leaf[node] else (low, middle)
     for i in range(len(out)):
-        edge, first, best = out[i], low, np.float32(-np.inf)
-        while low < end and successors[low].leaf < network.end_leaf[edge.node]:
-            best = max(best, successors[low].score)
+        edge, first, least = out[i], low, _MOST_COST
+        while low < end and successors[low] >> _COST_BITS < network.end_leaf[edge.node]:
+            least = min(least, successors[low] & _MOST_COST)
             low += 1
         if low == first:
             continue
+        leaf, edge.state = successors[first] >> _COST_BITS, state
         if edge.phone != WORD_ENDS:
-            edge.state = state
-            edge.score = edge.lookahead = max(best, edge.score)
+            edge.score = edge.lookahead = max(-np.float32(least) / _STEPS, edge.score)
+        elif leaf == SILENCE_LEAF:
+            edge.score = edge.lookahead = 0
         else:
-            leaf = successors[first].leaf
-            edge.state = state if leaf == SILENCE_LEAF else step(cache.prior, state, int64(network.word[leaf]))[1]
-            edge.score, edge.lookahead = best, 0
+            log_prob, edge.state = step(cache.prior, state, int64(network.word[leaf]))
+            edge.score, edge.lookahead = log_prob + network.log_weight[leaf], 0
 
 
 @subroutine
@@ -143,28 +146,28 @@ def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
     network, prior, bounds = cache.network, cache.prior, cache.successor_range[state]
     if bounds[1] == 0:
         first = cache.used[1]
-        cache.successors[first].leaf, cache.successors[first].score = SILENCE_LEAF, 0
+        cache.successors[first] = SILENCE_LEAF
         end = first + 1
         for arc in range(prior.first_arc[state], prior.first_arc[state + 1]):
             for i in range(network.first_of_word[prior.word[arc]], network.first_of_word[prior.word[arc] + 1]):
                 leaf = network.leaves_by_word[i]
-                cache.successors[end].leaf = leaf
-                cache.successors[end].score = prior.log_prob[arc] + network.log_weight[leaf]
+                cost = -(prior.log_prob[arc] + network.log_weight[leaf]) * _STEPS
+                cache.successors[end] = int64(leaf) << _COST_BITS | int64(min(max(cost, 0), _MOST_COST))
                 end += 1
-        _sort_by_leaf(cache.successors[first:end])
+        _sort(cache.successors[first:end])
         bounds[0], bounds[1], cache.used[1] = first, end, end
     return int64(bounds[0]), int64(bounds[1])
 
 
 @subroutine
-def _sort_by_leaf(successors: np.ndarray) -> None:
+def _sort(successors: np.ndarray) -> None:
     """Shell sort, which needs no memory."""
     gap = len(successors)
     while gap > 1:
         gap = max(1, gap * 3 // 8) | 1
         for i in range(gap, len(successors)):
-            leaf, score, j = successors[i].leaf, successors[i].score, i
-            while j >= gap and successors[j - gap].leaf > leaf:
+            moving, j = successors[i], i
+            while j >= gap and successors[j - gap] > moving:
                 successors[j] = successors[j - gap]
                 j -= gap
-            successors[j].leaf, successors[j].score = leaf, score
+            successors[j] = moving

@@ -1,5 +1,6 @@
 """The static side of the search: a prefix tree of the pronunciations of the words that the prior knows."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from asr.acoustic.vocabulary import FILLERS, NOISE, SILENCE, Vocabulary
 from asr.arrays import offsets, spans
+from lm.errors import InputError
 from lm.text import fold
 
 ROOT, SILENCE_NODE = 0, 1
 SILENCE_LEAF = 0
 WORD_ENDS = -1  # the "phone" of a node that stands for a finished word
 NO_WORD = -1
+MOST_LEAVES = 2_000_000
 
 
 class Network(NamedTuple):
@@ -37,12 +40,14 @@ def build_network(
     vocabulary: Vocabulary, words: Sequence[str], word_penalty: float = 0.0, *, noise: bool = False
 ) -> Network:
     """The tree for the prior's `words`. Those with no pronunciation cannot be recognised, nor <unk> unless `noise`."""
-    index = vocabulary.index
+    index = dict(zip(vocabulary.words, itertools.count()))  # The vocabulary would keep its own, at 10 MB.
     spelt = np.array([index.get(word) or index.get(fold(word), SILENCE) for word in words], int)
     first, order = vocabulary.by_word
     word, variant = spans(
         first[spelt], np.where(spelt < (NOISE if noise else len(FILLERS)), first[spelt], first[spelt + 1])
     )
+    if len(word) > MOST_LEAVES:
+        raise InputError(f"the words have over {MOST_LEAVES:,} pronunciations; use a smaller vocabulary")
     first_of_word = offsets(np.bincount(word, minlength=len(words)))
     word, pronunciation = np.append(NO_WORD, word), np.append(SILENCE, order[variant])
     in_tree_order = np.argsort(pronunciation, kind="stable")

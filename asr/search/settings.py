@@ -11,10 +11,10 @@ class SearchSettings:
 
     beam: float = 10.0  # how far below the best token others may be
     most_tokens: int = 1500
-    lm_weight: float = 18.0
+    lm_weight: float = 17.0
     word_penalty: float = 0.0
     lattice_beam: float = 6.0
-    gaussian_beam: float = 32.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
+    gaussian_beam: float = 40.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
     first_beam: float = 7.5  # for the pass that only serves adaptation
 
@@ -41,5 +41,5 @@ def settings_for(preset: str | SearchSettings, gaussians: int) -> SearchSettings
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; choose among {', '.join(PRESETS)}")
     usual, spare = PRESETS[preset], min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
-    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 20.0}
+    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 14.0}
     return replace(usual, **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
