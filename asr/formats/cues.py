@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lm.errors import InputError
+
 _SENTENCE_END = re.compile(r"[.!?…。！？।؟]\W*$")
 _CLAUSE_END = re.compile(r"(?:[,;:—–，、]|--)\W*$")
 _TITLE_OR_INITIAL = re.compile(r"\W*(?:Mrs?|Ms|Dr|St|Prof|(?:[A-Z]\.)*[A-HJ-Z])\.")
@@ -35,6 +37,16 @@ class Limits:
     lines: int = 2
     duration: float = 7.0
     pause: float = 1.5  # the longest within a cue
+
+    def __post_init__(self) -> None:
+        # The upper bounds are beyond any screen or reader, and keep the search for the best cuts short.
+        for name, count, most in (("line length", self.line_length, 200), ("number of lines", self.lines, 10)):
+            if not (1 <= count <= most and count == int(count)):
+                raise InputError(f"A caption's {name} must be a whole number from 1 to {most}, not {count}.")
+        if not 0 < self.duration <= 60:
+            raise InputError(f"A caption's duration must be above 0 and at most 60 seconds, not {self.duration}.")
+        if not self.pause >= 0:
+            raise InputError(f"The longest pause in a caption must be 0 seconds or more, not {self.pause}.")
 
 
 def cut_cues(words: Sequence[TimedWord], limits: Limits | None = None) -> list[Cue]:
