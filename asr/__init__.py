@@ -6,18 +6,24 @@ from typing import TYPE_CHECKING, Any
 from lm.errors import InputError
 
 if TYPE_CHECKING:
+    from asr.activity.detectors import Detector
+    from asr.activity.segments import Segment, segment
     from asr.adaptation import adapt
     from asr.alignment.aligner import Aligner, align
     from asr.model import Model
     from asr.recognizer import Recognizer
-    from asr.results import Transcript, Word
+    from asr.results import Partial, Transcript, Word
     from asr.search.settings import SearchSettings
     from asr.training.train import train
 
 __version__ = "0.1.0"
 __all__ = [
     "Aligner",
+    "Detector",
     "InputError",
+    "Partial",
+    "Segment",
+    "segment",
     "Model",
     "Recognizer",
     "SearchSettings",
@@ -29,6 +35,10 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Detector": "activity.detectors",
+    "Segment": "activity.segments",
+    "segment": "activity.segments",
+    "Partial": "results",
     "Aligner": "alignment.aligner",
     "align": "alignment.aligner",
     "Model": "model",

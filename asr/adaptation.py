@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,14 +15,17 @@ from asr.acoustic.graphs import expand, transcript_graph
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.model import AcousticModel, Adaptive
 from asr.acoustic.statistics import GaussianStatistics
+from asr.activity.gate import Gate, pieces
+from asr.activity.smoothing import Smoothing
 from asr.corpus import Corpus, Utterance, read_corpus, read_inputs
-from asr.decoder import Decoder
+from asr.corpus.given import scan_given
+from asr.decoder import Decoder, Heard
 from asr.features.front_end import subtract_means
 from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recordings import Recording, runs_of_pieces
 from asr.model import Model
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings
+from asr.transcription import cleaned
 from asr.words import guess, missing_words
 from lm.errors import InputError
 from lm.files import PathLike
@@ -57,7 +61,10 @@ def adapt(speech: PathLike | Corpus, model: Model | PathLike | None = None) -> M
     mixtures = dataclasses.replace(mixtures, means=(means - transform[:, -1]).astype(np.float32))
     front_end = dataclasses.replace(front_end, projection=front_end.projection @ transform[:, :-1].T)
     hmms = dataclasses.replace(adaptive.hmms, mixtures=mixtures)
-    return dataclasses.replace(model, acoustic=AcousticModel(front_end, hmms, Adaptive(hmms, adaptive.prior)))
+    cleaner = model.cleaner and dataclasses.replace(model.cleaner, first_states=model.cleaner.final_states)
+    return dataclasses.replace(
+        model, acoustic=AcousticModel(front_end, hmms, Adaptive(hmms, adaptive.prior)), cleaner=cleaner
+    )
 
 
 def read_speech(inputs: Sequence[PathLike]) -> Corpus:
@@ -96,13 +103,20 @@ def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
 
 def _align(utterance: Utterance, decoder: Decoder) -> Iterator[tuple[np.ndarray, Posteriors]]:
     acoustic, vocabulary = decoder.model.acoustic, decoder.model.vocabulary
-    recording = Recording.read(utterance, decoder.model.sample_rate)
+    detector, rate = decoder.model.detector(), decoder.model.sample_rate
+    # As decoding will hear it, except that a text needs all of its audio.
+    gate = functools.partial(Gate, detector, Smoothing(0, 0) if utterance.text else detector.for_decoding, rate)
+    speech = scan_given(utterance, None, None, rate, lambda blocks: list(pieces(gate().scan(blocks))))
+    heard = [each for each in (cleaned(piece, decoder.model) for piece in speech) if len(each[0].values)]
+    normalised = map(acoustic.front_end.features, subtract_means([cepstra for cepstra, _ in heard]))
+    voice = [Heard(features, hints) for features, (_, hints) in zip(normalised, heard, strict=True)]
     if not utterance.text:
-        for run in runs_of_pieces([recording], acoustic.front_end):
-            voice = [piece.features for piece in run]
-            yield np.concatenate(voice), decoder.guess_alignment(voice).speech_posteriors(acoustic.final_hmms)
+        for each in voice:
+            yield each.features, decoder.guess_alignment([each]).speech_posteriors(acoustic.final_hmms)
         return
-    features = acoustic.front_end.features(subtract_means([recording.cepstra])[0])
+    if not voice:
+        raise InputError("is empty or silent; check the file")
+    features = np.concatenate([each.features for each in voice])
     graph = expand(transcript_graph([words(utterance.text)], vocabulary), vocabulary)
     alignment, fit = forward_backward(graph, acoustic.hmms, with_squares(features), np.array([0, len(features)]))
     if fit[0] == -np.inf:

@@ -39,7 +39,7 @@ _FFMPEG_FORMATS = (
     "mov,matroska,aac,ac3,eac3,aiff,amr,ape,asf,avi,caf,flac,flv,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
 )
 _SIGNATURE = re.compile(rb"RIF[FX]|RF64|fLaC|OggS|NIST|FORM|ID3|\.snd|caff|....ftyp|\xff.{12,37}(Xing|Info)", re.DOTALL)
-_MIN_RATE, _MAX_RATE = 1000, 768_000
+MIN_RATE, MAX_RATE = 1000, 768_000
 _MAX_ARRAY_CHANNELS = 64
 _BLOCK_SAMPLES = 1 << 18
 _MAX_OVERSHOOT = 0.5  # Seconds by which a segment may run past the end of its file with no warning.
@@ -153,10 +153,8 @@ def _mono(
     opener: _Opener, name: str, rate: int, channel: int | None, consume: Callable[[Iterator[np.ndarray]], Result]
 ) -> Result:
     with opener() as stream, np.errstate(invalid="ignore", over="ignore"):
-        if not _MIN_RATE <= stream.rate <= _MAX_RATE:
-            raise InputError(
-                f"{name}: a sample rate of {stream.rate} Hz is not usable; give {_MIN_RATE} to {_MAX_RATE}"
-            )
+        if not MIN_RATE <= stream.rate <= MAX_RATE:
+            raise InputError(f"{name}: a sample rate of {stream.rate} Hz is not usable; give {MIN_RATE} to {MAX_RATE}")
         if channel is not None and not 1 <= channel <= stream.channels:
             raise InputError(f"{name}: has no channel {channel}; choose from 1 to {stream.channels}")
         if channel is not None or stream.channels == 1:

@@ -1,30 +1,30 @@
 """Running a job over a corpus, one voice at a time, on all cores."""
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
-from asr.features.recordings import Recording
 from asr.parallel import open_workers
 from lm.errors import InputError
 
 Result = TypeVar("Result")
-_Job = Callable[[Sequence[tuple[Utterance, Recording]]], Sequence[Result | InputError]]
+Read = TypeVar("Read")
 
 
 def map_over_voices(
-    job: _Job[Result], utterances: Iterable[Utterance], rate: int, *, jobs: int | None, scheduler: str | None = None
-) -> Iterator[Result | InputError]:
-    """A result for each utterance, in order. One that cannot be read is kept from the job, and yields its error."""
+    job: Callable[[Sequence[Utterance]], Sequence[Result]],
+    utterances: Iterable[Utterance],
+    *,
+    jobs: int | None,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """A result for each utterance, in order."""
     listed = list(utterances)
     groups, due = sorted(group_by_voice(listed), key=min), 0
-    finished: dict[int, Result | InputError] = {}
+    finished: dict[int, Result] = {}
     with open_workers(jobs, scheduler) as workers:
-        voices = workers.map(
-            functools.partial(_read_and_run, job, rate), ([listed[i] for i in group] for group in groups)
-        )
+        voices = workers.map(job, ([listed[i] for i in group] for group in groups))
         for group, results in zip(groups, voices, strict=True):
             finished.update(zip(group, results, strict=True))
             while due in finished:
@@ -32,11 +32,16 @@ def map_over_voices(
                 due += 1
 
 
-def _read_and_run(job: _Job[Result], rate: int, voice: Sequence[Utterance]) -> list[Result | InputError]:
+def read_and_run(
+    read: Callable[[Utterance], Read],
+    job: Callable[[list[tuple[Utterance, Read]]], Sequence[Result | InputError]],
+    voice: Sequence[Utterance],
+) -> list[Result | InputError]:
+    """An utterance that cannot be read is kept from the job, and has its error as its result."""
     readable, errors = [], {}
     for number, utterance in enumerate(voice):
         try:
-            readable.append((utterance, Recording.read(utterance, rate)))
+            readable.append((utterance, read(utterance)))
         except InputError as error:
             errors[number] = error
     results = iter(job(readable) if readable else [])

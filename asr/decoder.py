@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,21 @@ from asr.arrays import offsets
 from asr.lattice.building import lattice_of, word_graph
 from asr.lattice.graph import Lattice
 from asr.model import Model
-from asr.search.beam import BeamSearch
+from asr.search.beam import BeamSearch, Hints
 from asr.search.lookahead import new_lookahead
 from asr.search.network import Network
 from asr.search.settings import SearchSettings
 
 _SUPERVISION_BEAM = 3.0
-_FIRST_GAUSSIAN_SHARE = 0.4
+_FIRST_GAUSSIAN_SHARE, _FIRST_STRIDE = 0.4, 1
+_LIVE_BLOCK = 16
+
+
+class Heard(NamedTuple):
+    """An utterance as a search takes it."""
+
+    features: np.ndarray
+    hints: np.ndarray | None = None  # from the model's cleaner, if the speech needed it
 
 
 class Decoder:
@@ -30,36 +39,47 @@ class Decoder:
         self.model, self.network, self.settings = model, network, settings
         self._cache = new_lookahead(network, model.lm.automaton)
 
-    def lattices(self, voice: Sequence[np.ndarray]) -> list[Lattice]:
+    def lattices(self, voice: Sequence[Heard]) -> list[Lattice]:
         """A lattice for each of one speaker's utterances, with times from its first frame."""
         if self.adapts:
             transform = self.transform(voice)
-            voice = [apply_transform(transform, features) for features in voice]
+            voice = [each._replace(features=apply_transform(transform, each.features)) for each in voice]
         lattices = []
-        for features in voice:
-            self._last_pass.decode(features)
+        for each in voice:
+            self._last_pass.decode(each.features, self.hints(each, adapted=self.adapts))
             lattices.append(lattice_of(self._last_pass, self.model.vocabulary))
         return lattices
+
+    def hints(self, heard: Heard, *, adapted: bool = False) -> Hints | None:
+        if heard.hints is None or not (cleaner := self.model.cleaner):
+            return None
+        return Hints(cleaner.final_states if adapted else cleaner.first_states, heard.hints)
 
     @property
     def adapts(self) -> bool:
         return self.settings.adapt and self.model.acoustic.adaptive is not None
 
-    def transform(self, voice: Sequence[np.ndarray]) -> np.ndarray:
+    def transform(self, voice: Sequence[Heard]) -> np.ndarray:
         """The fMLLR transform for a voice, with the first pass's alternatives in place of a transcript."""
-        adaptive, features = self.model.acoustic.adaptive, np.concatenate(voice)
+        adaptive, features = self.model.acoustic.adaptive, np.concatenate([each.features for each in voice])
         assert adaptive is not None
         posteriors = self.guess_alignment(voice).speech_posteriors(adaptive.hmms)
         return fit_transform(adaptive.prior, adaptive.hmms.mixtures, features, posteriors)
 
-    def guess_alignment(self, voice: Sequence[np.ndarray]) -> Alignment:
-        graphs, bounds = [], offsets([len(features) for features in voice])
-        for features in voice:
-            self._first_pass.decode(features)
+    def guess_alignment(self, voice: Sequence[Heard]) -> Alignment:
+        graphs, bounds = [], offsets([len(each.features) for each in voice])
+        for each in voice:
+            self._first_pass.decode(each.features, self.hints(each))
             graphs.append(word_graph(lattice_of(self._first_pass, self.model.vocabulary), _SUPERVISION_BEAM))
         graph = expand(combine(graphs), self.model.vocabulary)
-        frames, scale = with_squares(np.concatenate(voice)), 1 / self.settings.lm_weight
+        frames, scale = with_squares(np.concatenate([each.features for each in voice])), 1 / self.settings.lm_weight
         return forward_backward(graph, self.model.acoustic.hmms, frames, bounds, scale=scale, beams=(10.0, 30.0))[0]
+
+    @functools.cached_property
+    def live_search(self) -> BeamSearch:
+        """One unadapted pass that keeps close behind the audio."""
+        hmms = self.model.acoustic.hmms
+        return BeamSearch(self.network, self.model.lm.automaton, hmms, self.settings, self._cache, _LIVE_BLOCK)
 
     @functools.cached_property
     def _first_pass(self) -> BeamSearch:
@@ -68,6 +88,7 @@ class Decoder:
             gaussian_beam=self.settings.gaussian_beam * _FIRST_GAUSSIAN_SHARE,
             beam=self.settings.first_beam,
             lattice_beam=_SUPERVISION_BEAM,
+            stride=_FIRST_STRIDE,
         )
         return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings, self._cache)
 

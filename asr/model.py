@@ -9,6 +9,8 @@ from pathlib import Path
 
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
+from asr.activity.detectors import Detector
+from asr.features.cleaning import Cleaner
 from asr.storage import read_record, write_record
 from asr.words import WordList, guess, missing_words, report_guesses, split_word_list
 from lexicon import Lexicon
@@ -22,8 +24,8 @@ from lm.text import fold, read_sentences
 BUNDLED = Path(__file__).parent / "models" / "english"
 FORMAT, VERSION = "nicebeach model", 1
 _GUESSES_FOR_A_NEW_WORD = 5
-_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz"
-_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND = _PARTS
+_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "cleaner.npz"
+_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _CLEANER = _PARTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,12 +36,15 @@ class Model:
     vocabulary: Vocabulary
     language: NgramModel | PackedModel  # Aligning and grammars never need it.
     guesser: LetterToSound | Path | None = None  # as a path, it is loaded when first needed
+    cleaner: Cleaner | None = None  # for noisy and telephone speech
+    detectable: bool = False  # Does the speech detector take this model's kind of sound for speech?
 
     @classmethod
     def load(cls, folder: PathLike | None = None) -> "Model":
         """Open a saved model, or with no argument the bundled English one."""
         folder = BUNDLED if folder is None else Path(folder)
-        version = _describe(folder).get("version")
+        description = _describe(folder)
+        version = description.get("version")
         if version is None:
             raise InputError(f"{folder}: not a model; give a folder that `asr train` wrote")
         if version != VERSION:
@@ -48,12 +53,17 @@ class Model:
             read_record(AcousticModel, folder / _ACOUSTIC),
             read_record(Vocabulary, folder / _VOCABULARY),
         )
+        cleaner = read_record(Cleaner, folder / _CLEANER) if description.get("cleaner") else None
         try:
             acoustic.check(len(vocabulary.phone_names))
+            if cleaner:
+                cleaner.check(acoustic.hmms.mixtures.states, acoustic.final_hmms.mixtures.states)
         except InputError as error:
             raise InputError(f"{folder}: cannot be loaded ({error}); copy or train the model again") from None
-        guesser = folder.absolute() / _LETTER_TO_SOUND if _describe(folder).get("letter_to_sound") else None
-        return cls(acoustic, vocabulary, PackedModel(folder / _LM), guesser)
+        guesser = folder.absolute() / _LETTER_TO_SOUND if description.get("letter_to_sound") else None
+        return cls(
+            acoustic, vocabulary, PackedModel(folder / _LM), guesser, cleaner, bool(description.get("detectable"))
+        )
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
@@ -64,10 +74,12 @@ class Model:
         check_destination(folder)
         # No file is replaced until all have been written.
         with contextlib.ExitStack() as stack:
-            parts = _PARTS if self.guesser else _PARTS[:-1]
+            parts = [*_PARTS[:4], *[_LETTER_TO_SOUND] * bool(self.guesser), *[_CLEANER] * bool(self.cleaner)]
             path = {name: stack.enter_context(replacing(folder / name)) for name in parts}
             if (letter_to_sound := self.letter_to_sound) is not None:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
+            if self.cleaner:
+                write_record(self.cleaner, path[_CLEANER], half=compact, compress=True)
             write_record(self.acoustic, path[_ACOUSTIC], half=compact)
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
             self.lm.save(path[_LM], bits=8 if compact else None)
@@ -75,6 +87,8 @@ class Model:
                 "format": FORMAT,
                 "version": VERSION,
                 "letter_to_sound": bool(self.guesser),
+                "cleaner": bool(self.cleaner),
+                "detectable": self.detectable,
                 **self.summary(),
             }
             path[_DESCRIPTION].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
@@ -108,6 +122,11 @@ class Model:
         return self.vocabulary.phone_names[len(FILLERS) :]
 
     @functools.cached_property
+    def is_english(self) -> bool:
+        """Whether numbers, abbreviations and capitals should follow English rules."""
+        return {"twenty", "hundred", "thousand", "doctor"}.issubset(self.vocabulary.words)
+
+    @functools.cached_property
     def lexicon(self) -> Lexicon:
         return self.vocabulary.to_lexicon()
 
@@ -115,6 +134,10 @@ class Model:
     def letter_to_sound(self) -> LetterToSound | None:
         """What guesses the pronunciations of new words, or None if letters are the phones."""
         return LetterToSound.load(self.guesser) if isinstance(self.guesser, Path) else self.guesser
+
+    def detector(self, name: Detector | PathLike | None = None) -> Detector:
+        """The speech detector of that name, or else the one that suits this model."""
+        return Detector.load("none" if name is None and not self.detectable else name)
 
     def with_language(self, *, lm: NgramModel | None = None, lexicon: Lexicon | None = None) -> "Model":
         """The same acoustic model with another language model, lexicon or both.

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -41,7 +42,13 @@ class Workers:
 
 def one_blas_thread() -> contextlib.AbstractContextManager[object]:
     """Our products are too small to gain from more, which would only spin and change the rounding."""
-    return threadpoolctl.threadpool_limits(1)
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> threadpoolctl.ThreadpoolController:
+    """Looking for them takes a millisecond, and there can be new ones only after an import."""
+    return threadpoolctl.ThreadpoolController()
 
 
 def open_workers(jobs: int | None = None, scheduler: str | None = None) -> contextlib.AbstractContextManager[Workers]:
@@ -53,11 +60,11 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> conte
 def _threads(count: int) -> Iterator[Workers]:
     with one_blas_thread():
         if count == 1:  # Another thread would have a heap of its own, and leave this one's free memory unused.
-            yield Workers(_run_now, lambda function: function, count)
+            yield IN_TURN
             return
         pool = ThreadPoolExecutor(count)
         try:
-            yield Workers(pool.submit, lambda function: function, count)
+            yield Workers(pool.submit, _itself, count)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -93,3 +100,10 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result:
 
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _itself(function: Any) -> Any:
+    return function
+
+
+IN_TURN = Workers(_run_now, _itself, 1)

@@ -1,24 +1,18 @@
 """Audio in, words out."""
 
-import threading
+import functools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-import numpy.typing as npt
-
-from asr.batches import map_over_voices
-from asr.confidence import choose_words
+from asr.activity.detectors import Detector
+from asr.batches import map_over_voices, read_and_run
 from asr.corpus import Utterance
-from asr.decoder import Decoder
-from asr.features.recordings import Recording, runs_of_pieces
-from asr.lattice.consensus import confusion_network
-from asr.lattice.graph import Lattice
-from asr.lattice.rescoring import rescore
+from asr.corpus.given import Audio, scan_given, start_of
 from asr.model import Model
-from asr.parallel import one_blas_thread
+from asr.parallel import IN_TURN, Workers, open_workers
 from asr.results import Transcript
-from asr.search.network import build_network
 from asr.search.settings import SearchSettings, settings_for
+from asr.streaming import DEFAULT_PAUSE, Stream
+from asr.transcription import Scanned, Transcriber
 from asr.words import WordList, as_lexicon, as_lm
 from lexicon import Lexicon
 from lm.errors import InputError
@@ -31,7 +25,8 @@ class Recognizer:
 
     `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's,
     and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices.
-    `preset` is "fast", "default", "accurate", or settings of your own.
+    `preset` is "fast", "default", "accurate", or settings of your own. `detector` finds the speech: see
+    `Detector.load`.
     """
 
     def __init__(
@@ -43,27 +38,44 @@ class Recognizer:
         text: PathLike | None = None,
         rescore: NgramModel | PathLike | None = None,
         preset: str | SearchSettings = "default",
+        detector: Detector | PathLike | None = None,
     ) -> None:
         model = model if isinstance(model, Model) else Model.load(model)
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
-        self.settings, self._rescoring_lm = settings_for(preset, model.gaussians), as_lm(rescore)
-        self._use(model if text is None else model.with_text(text))
+        self.settings = settings_for(preset, model.gaussians)
+        model = model if text is None else model.with_text(text)
+        self._transcriber = Transcriber(model, self.settings, model.detector(detector), as_lm(rescore))
 
     @property
     def model(self) -> Model:
-        return self._ready[0]
+        return self._transcriber.model
+
+    @property
+    def detector(self) -> Detector:
+        return self._transcriber.detector
 
     def add_words(self, words: WordList) -> None:
         """Make words recognisable from now on: see `Model.with_words`."""
-        self._use(self.model.with_words(words))
+        old = self._transcriber
+        self._transcriber = Transcriber(old.model.with_words(words), old.settings, old.detector, old.rescoring)
 
     def transcribe(
-        self, audio: PathLike | npt.ArrayLike, sample_rate: int | None = None, *, channel: int | None = None
+        self,
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        channel: int | None = None,
+        jobs: int | None = None,
     ) -> Transcript:
-        """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen."""
-        with one_blas_thread():
-            return self._decode([Recording.given(audio, sample_rate, channel, self.model.sample_rate)])[0]
+        """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen.
+
+        A recording of over a few minutes is decoded on `jobs` cores, by default all.
+        """
+        transcriber = self._transcriber
+        with open_workers(jobs) as workers:
+            scanned = _scan(transcriber, workers, audio, sample_rate, channel)
+            return transcriber.finish([scanned], one_voice=_is_one_voice(audio))[0]
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None
@@ -72,45 +84,30 @@ class Recognizer:
 
         Results come in the order of the utterances. One that cannot be read yields its error.
         """
-        return map_over_voices(
-            self._transcribe_voice, utterances, self.model.sample_rate, jobs=jobs, scheduler=scheduler
-        )
+        with open_workers(jobs) as for_long_ones:
+            job = functools.partial(_transcribe_voice, self._transcriber, IN_TURN if scheduler else for_long_ones)
+            yield from map_over_voices(job, utterances, jobs=jobs, scheduler=scheduler)
 
-    def _transcribe_voice(self, voice: Sequence[tuple[Utterance, Recording]]) -> list[Transcript]:
-        return self._decode([recording for _, recording in voice])
+    def stream(self, sample_rate: int, *, pause: float = DEFAULT_PAUSE) -> Stream:
+        """A stream for live audio, in which an utterance ends after `pause` seconds without speech."""
+        return Stream(lambda: self._transcriber, sample_rate, pause)
 
-    def _decode(self, voice: Sequence[Recording]) -> list[Transcript]:
-        decoder = self._decoder()
-        parts: list[list[Lattice]] = [[] for _ in voice]
-        for run in runs_of_pieces(voice, decoder.model.acoustic.front_end):
-            for piece, lattice in zip(run, decoder.lattices([piece.features for piece in run]), strict=True):
-                rescored = lattice if self._rescoring_lm is None else rescore(lattice, self._rescoring_lm)
-                parts[piece.recording].append(rescored.between(piece.start, piece.end))
-        networks = (
-            [slot for part in own for slot in confusion_network(part, self.settings.lattice_beam)] for own in parts
-        )
-        return [
-            Transcript(tuple(choose_words(network)), Lattice.chain(own).with_own_words(), network)
-            for own, network in zip(parts, networks, strict=True)
-        ]
 
-    def __getstate__(self) -> tuple[object, ...]:
-        """A cluster's workers get the model, and make their own searches."""
-        return self.settings, self._rescoring_lm, self.model
+def _transcribe_voice(
+    transcriber: Transcriber, workers: Workers, voice: Sequence[Utterance]
+) -> list[Transcript | InputError]:
+    def finish(readable: list[tuple[Utterance, Scanned]]) -> list[Transcript]:
+        return transcriber.finish([scanned for _, scanned in readable], one_voice=_is_one_voice(voice[0]))
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.settings, self._rescoring_lm, model = state
-        self._use(model)
+    return read_and_run(functools.partial(_scan, transcriber, workers), finish, voice)
 
-    def _use(self, model: Model) -> None:
-        self._ready = (
-            model,
-            build_network(model.vocabulary, model.lm.words, self.settings.word_penalty),
-            threading.local(),
-        )
 
-    def _decoder(self) -> Decoder:
-        model, network, per_thread = self._ready
-        if not hasattr(per_thread, "decoder"):
-            per_thread.decoder = Decoder(model, network, self.settings)
-        return per_thread.decoder
+def _scan(
+    transcriber: Transcriber, workers: Workers, audio: Audio, sample_rate: int | None = None, channel: int | None = None
+) -> Scanned:
+    scan = functools.partial(transcriber.scan, start=start_of(audio), workers=workers, one_voice=_is_one_voice(audio))
+    return scan_given(audio, sample_rate, channel, transcriber.model.sample_rate, scan)
+
+
+def _is_one_voice(audio: Audio) -> bool:
+    return isinstance(audio, Utterance) and bool(audio.speaker)

@@ -1,13 +1,15 @@
 """What recognition returns."""
 
+import functools
 from dataclasses import dataclass, field
+from typing import ClassVar
 
-from asr.lattice.consensus import Choice
+from asr.lattice.consensus import Choice, confusion_network
 from asr.lattice.graph import Lattice
 from asr.lattice.paths import Alternative, n_best
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Word:
     """Times are in seconds on the original audio. `confidence` is the probability that the word is right."""
 
@@ -19,19 +21,46 @@ class Word:
 
 @dataclass(frozen=True)
 class Transcript:
-    """The words with the fewest expected errors, and the lattice and confusion network that they were chosen from."""
+    """The words with the fewest expected errors, and the alternatives that they were chosen from."""
 
     words: tuple[Word, ...]
-    lattice: Lattice = field(repr=False, compare=False)
-    confusion_network: list[list[Choice]] = field(repr=False, compare=False)
+    pieces: tuple[Lattice, ...] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
+    lattice_beam: float = field(default=float("inf"), repr=False, compare=False)
+    final: ClassVar[bool] = True
+
+    @classmethod
+    def joined(cls, parts: "list[Transcript]") -> "Transcript":
+        """Consecutive parts of one recording."""
+        words, pieces = (word for part in parts for word in part.words), (one for part in parts for one in part.pieces)
+        return cls(tuple(words), tuple(pieces), *(part.lattice_beam for part in parts[:1]))
 
     @property
     def text(self) -> str:
         return " ".join(word.word for word in self.words)
 
+    @functools.cached_property
+    def lattice(self) -> Lattice:
+        return Lattice.chain(self.pieces)
+
+    @functools.cached_property
+    def confusion_network(self) -> list[list[Choice]]:
+        """For each slot in time, its words and their probabilities."""
+        return [slot for piece in self.pieces for slot in confusion_network(piece, self.lattice_beam)]
+
     def alternatives(self, n: int) -> list[Alternative]:
         """The `n` likeliest whole transcripts. The first may differ from `text`, which is chosen word by word."""
         return n_best(self.lattice, n)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A stream's best guess at an utterance that is still going on. Later ones may change its words."""
+
+    text: str
+    final: ClassVar[bool] = False
 
     def __str__(self) -> str:
         return self.text

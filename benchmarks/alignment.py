@@ -8,7 +8,6 @@
 """
 
 import argparse
-import csv
 import itertools
 import json
 import lzma
@@ -18,14 +17,14 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import staging
 from measuring import ASR, measure
 
 PEER = sys.executable, Path(__file__).with_name("pocketsphinx_peer.py")
 
 
 def dev_quick(data: Path) -> list[tuple[Path, str]]:
-    with (data / "librispeech/dev-quick.tsv").open(encoding="utf-8") as stream:
-        return [(data / "librispeech" / row["audio"], row["text"]) for row in csv.DictReader(stream, delimiter="\t")]
+    return [(row["audio"], row["text"]) for row in staging.dev_quick(data)]
 
 
 def edges(aligned) -> np.ndarray:

@@ -21,14 +21,14 @@ class Usage(NamedTuple):
         return f"{self.cpu:7.2f} CPU s {self.wall:7.2f} s {self.megabytes:5.0f} MB"
 
 
-def measure(*command: object, cores: int = 1, **environment: str) -> Usage:
+def measure(*command: object, cores: int = 1, show: bool = False, **environment: str) -> Usage:
     """Run on the last `cores` cores. A child's peak memory starts from its parent's, so keep the parent small."""
     allowed, started = sorted(os.sched_getaffinity(0))[-cores:], time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(
             list(map(str, command)),
-            stdout=log,
+            stdout=None if show else log,
             stderr=log,
             env=os.environ | environment,
             preexec_fn=lambda: os.sched_setaffinity(0, allowed),

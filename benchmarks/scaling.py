@@ -9,22 +9,14 @@ each joined into one file. `vocabulary` makes trigrams with 55,000 and 200,000 w
 
 import argparse
 import collections
-import csv
 import sys
 import tempfile
 from pathlib import Path
 
-import soundfile
 from measuring import ASR, Usage, measure, wer
+from staging import dev_quick, rows_of, write_joined
 
 SAVE_WITH_LM = "import asr, sys; asr.Recognizer(sys.argv[1] or None, lm=sys.argv[2]).model.save(sys.argv[3])"
-
-
-def rows_of(manifest: Path) -> list[dict[str, str]]:
-    with manifest.open(encoding="utf-8") as stream:
-        return [
-            row | {"audio": manifest.absolute().parent / row["audio"]} for row in csv.DictReader(stream, delimiter="\t")
-        ]
 
 
 def training(arguments: argparse.Namespace, scratch: Path, times: int) -> Usage:
@@ -35,20 +27,14 @@ def training(arguments: argparse.Namespace, scratch: Path, times: int) -> Usage:
             for row in rows_of(an4 / "train.tsv")
         ]
     (scratch / "corpus.tsv").write_text("\n".join(lines), encoding="utf-8")
-    return measure(
-        *ASR, "train", scratch / "corpus.tsv", "--lexicon", an4 / "etc/an4.dic", "--output", scratch / "model"
-    )
+    options = "--lexicon", an4 / "etc/an4.dic", "--output", scratch / "model"
+    return measure(sys.executable, Path(__file__).with_name("training.py"), scratch / "corpus.tsv", *options, show=True)
 
 
 def decoding(arguments: argparse.Namespace, scratch: Path, times: int) -> Usage:
-    rows = rows_of(arguments.data / "librispeech/dev-quick.tsv")[:: 10 // times]
-    with soundfile.SoundFile(scratch / "long.flac", "w", 16000, 1) as joined:
-        for row in rows:
-            joined.write(soundfile.read(row["audio"])[0])
-        seconds = joined.frames / 16000
-    (scratch / "said.txt").write_text(" ".join(row["text"] for row in rows), encoding="utf-8")
+    seconds = write_joined(dev_quick(arguments.data)[:: 10 // times], scratch / "long.flac")
     usage = measure(*ASR, "decode", scratch / "long.flac", "--output", scratch / "heard.txt")
-    print(f"{seconds:.0f} s of audio, WER {wer(scratch / 'said.txt', scratch / 'heard.txt'):.2f}")
+    print(f"{seconds:.0f} s of audio, WER {wer(scratch / 'long.txt', scratch / 'heard.txt'):.2f}")
     return usage
 
 

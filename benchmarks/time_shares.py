@@ -7,20 +7,22 @@ import time
 import soundfile
 
 import asr
-from asr import decoder, recognizer
+from asr import decoder, transcription
 from asr.acoustic.mixtures import Mixtures
+from asr.activity.detectors import Detection
 from asr.corpus import read_corpus
-from asr.features import recordings
+from asr.features import mfcc
 from asr.features.front_end import FrontEnd
 from asr.search import beam, tokens
 
 PARTS = {
-    "features": [(recordings, "mel_energies"), (recordings, "to_cepstra"), (FrontEnd, "features")],
+    "features": [(mfcc, "mel_energies"), (transcription, "cleaned"), (FrontEnd, "features")],
     "audio": [(soundfile.SoundFile, "_cdata_io")],
+    "speech detection": [(Detection, "push")],
     "scoring": [(Mixtures, "log_likelihoods")],
     "acoustic look-ahead": [(beam, "look_ahead")],
     "search": [(tokens, "advance")],
-    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (recognizer, "confusion_network")],
+    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (transcription, "confusion_network")],
     "adaptation": [(decoder, "expand"), (decoder, "forward_backward"), (decoder, "fit_transform")],
 }
 

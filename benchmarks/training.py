@@ -1,6 +1,6 @@
 """The cost of training, and the error rate that it buys.
 
-    python benchmarks/training.py CORPUS TEST_MANIFEST --lexicon FILE --lm ARPA --output DIR [--steps]
+    python benchmarks/training.py CORPUS [TEST_MANIFEST] --lexicon FILE --lm ARPA --output DIR [--steps]
 
 `--steps` also decodes with the model as it stood after each stage. On a new machine the first run includes compiling.
 """
@@ -56,8 +56,9 @@ class Observer(logging.Handler):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "corpus", "test", "--lexicon", "--lm", "--output":
+    for name in "corpus", "--lexicon", "--lm", "--output":
         parser.add_argument(name)
+    parser.add_argument("test", nargs="?")
     parser.add_argument("--steps", action="store_true")
     arguments, observer = parser.parse_args(), Observer()
     logging.getLogger("asr").addHandler(observer)
@@ -70,6 +71,8 @@ def main() -> None:
         resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     )
     print(f"{adaptive:.1f} CPU s through adaptive training, {discriminative:.1f} for boosted MMI, {megabytes:.0f} MB")
+    if not arguments.test:
+        return
     named = read_corpus(arguments.test).utterances
     alone = [dataclasses.replace(utterance, speaker=None) for utterance in named]
     report("finished", asr.Recognizer(model), named)

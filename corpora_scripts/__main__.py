@@ -99,6 +99,19 @@ def english_model(**arguments: Any) -> None:
     build_english_model(**arguments)
 
 
+@main.command("english-networks")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
+@click.option("--tuning", type=_PATH, required=True, help="A manifest of other speakers, for the smoothing.")
+@click.option("--noise", type=_PATH, required=True, help="A folder of noise and music.")
+@click.option("--english", type=_PATH, required=True, help="The model's folder, which gains a cleaner.")
+@click.option("--output", "-o", type=_PATH, required=True, help="The folder for the detectors.")
+def english_networks(**arguments: Any) -> None:
+    """Train the speech detectors, and the English model's cleaner."""
+    from corpora_scripts.english_networks import build_networks
+
+    build_networks(**arguments)
+
+
 def _print(manifests: Mapping[str, Path]) -> None:
     for path in manifests.values():
         click.echo(path)

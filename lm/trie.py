@@ -159,7 +159,7 @@ def to_levels(automaton: Automaton, sizes: Sequence[int]) -> tuple[Level, ...]:
         np.append(np.diff(automaton.first_arc), np.int32(0)),
         np.append(automaton.backoff_weight, np.float32(0)),
     )
-    levels, first = [], offsets(np.array(sizes[:1]))
+    levels, first = list[Level](), offsets(sizes[:1])
     for word, log_prob, state in zip(*columns, strict=True):
         state = state if len(levels) + 1 < len(sizes) else state[:0]
         levels.append(Level(first, word, log_prob, weights[state]))

@@ -71,7 +71,7 @@ class Mixtures:
         that is within `beam` of the frame's best, the mixture's own score (to within 0.06) takes its place.
         So it always does for silence, the first phone, whose sounds are too various for an outline.
         """
-        outlines, frames = self._outlines, with_squares(features)
+        outlines, frames = self.outlines, with_squares(features)
         scores = outlines.slopes @ frames.T
         scratch = _Scratch(
             np.empty(len(frames), _F),
@@ -97,7 +97,8 @@ class Mixtures:
         return means, np.add.reduceat(shares[:, None] * spread, first[:-1])
 
     @functools.cached_property
-    def _outlines(self) -> LinearMixtures:
+    def outlines(self) -> LinearMixtures:
+        """One Gaussian for each state."""
         return Mixtures(np.arange(self.states + 1), np.ones(self.states, _F), *self.merged(self.first)).linear
 
 

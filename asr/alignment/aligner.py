@@ -17,7 +17,7 @@ from asr.alignment.paths import SEGMENT, PathFinder, Task
 from asr.alignment.results import AlignedText, Passage
 from asr.alignment.scripts import Script, read_script
 from asr.alignment.tokens import Token, tokenize
-from asr.batches import map_over_voices
+from asr.batches import map_over_voices, read_and_run
 from asr.corpus import Utterance
 from asr.features.front_end import subtract_means
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
@@ -29,7 +29,6 @@ from lm.errors import InputError
 from lm.files import PathLike
 
 _GUESSES = 4  # for an unknown word; the audio chooses among them
-_ENGLISH = "twenty", "hundred", "thousand", "doctor"  # A model that has these gets English spoken forms.
 
 
 class _Job(NamedTuple):
@@ -51,7 +50,7 @@ class Aligner:
             vocabulary = self.model.vocabulary.extended(extra.restricted_to_phones(self.model.phones))
             self.model = dataclasses.replace(self.model, vocabulary=vocabulary)
         self._paths, known = PathFinder(self.model), self.model.vocabulary.index
-        self._tokenize = functools.partial(tokenize, english=all(word in known for word in _ENGLISH), known=known)
+        self._tokenize = functools.partial(tokenize, english=self.model.is_english, known=known)
 
     def align(
         self,
@@ -64,7 +63,7 @@ class Aligner:
         """Align a file, or an array with its `sample_rate`, with its text. The wrong text raises InputError."""
         script = text if isinstance(text, Script) else Script([Passage(text)], timed=False)
         with one_blas_thread():
-            aligned = self._align_script(Recording.given(audio, sample_rate, channel, self.model.sample_rate), script)
+            aligned = self._align_script(Recording.read(audio, self.model.sample_rate, sample_rate, channel), script)
         return self._checked(aligned, str(audio) if sample_rate is None else "the array")
 
     def _align_script(self, recording: Recording, script: Script) -> AlignedText:
@@ -90,7 +89,8 @@ class Aligner:
         self, utterances: Iterable[Utterance], *, jobs: int | None = None
     ) -> Iterator[AlignedText | InputError]:
         """Align a corpus on all cores, adapting to each speaker. An utterance that fails yields its error."""
-        return map_over_voices(self._align_voice, utterances, self.model.sample_rate, jobs=jobs)
+        read = functools.partial(Recording.read, rate=self.model.sample_rate)
+        return map_over_voices(functools.partial(read_and_run, read, self._align_voice), utterances, jobs=jobs)
 
     def _align_voice(self, voice: Sequence[tuple[Utterance, Recording]]) -> list[AlignedText | InputError]:
         jobs = [_Job(recording, self._tokenize(utterance.text or "")) for utterance, recording in voice]

@@ -12,8 +12,10 @@ from asr.cli.align import align
 from asr.cli.decode import decode
 from asr.cli.info import info
 from asr.cli.lexicon import lexicon
+from asr.cli.listen import listen
 from asr.cli.lm import lm
 from asr.cli.score import score
+from asr.cli.segment import segment, tune
 from asr.cli.train import train
 from lm.errors import InputError
 
@@ -37,7 +39,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[decode, align, train, adapt, score, info, lm, lexicon],
+    commands=[decode, listen, segment, tune, align, train, adapt, score, info, lm, lexicon],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="nicebeach")

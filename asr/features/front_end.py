@@ -15,7 +15,7 @@ CONTEXT = 4  # frames on each side that a feature vector sees
 
 _LOUD_PERCENTILE = 95
 _DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy
-_NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
+NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
 _SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
 _VOICE_FRAMES = 400  # what the mean of the whole voice counts for, beside an utterance's own frames
 
@@ -62,7 +62,7 @@ def to_cepstra(energies: Sequence[np.ndarray]) -> Cepstra:
     if len(sounding) == 0:
         return Cepstra(np.zeros((0, CEPSTRA), np.float32), np.zeros(0, bool))
     loud = np.percentile(sounding, _LOUD_PERCENTILE)
-    values = [mfcc.cepstra(block / loud + np.float32(_NOISE_FLOOR), CEPSTRA) for block in energies]
+    values = [mfcc.cepstra(block / loud + np.float32(NOISE_FLOOR), CEPSTRA) for block in energies]
     return Cepstra(np.concatenate(values), total >= loud * _SPEECH_RANGE)
 
 

@@ -52,13 +52,38 @@ def mel_energies(samples: np.ndarray, rate: int, bands: int) -> np.ndarray:
     return energies
 
 
+class MelStream:
+    """`mel_energies` of a signal that comes in blocks of any size."""
+
+    def __init__(self, rate: int, bands: int) -> None:
+        self._rate, self._bands, self._step = rate, bands, rate // FRAMES_PER_SECOND
+        self._held, self._repeated = np.zeros(0, np.float32), 0
+
+    def push(self, samples: np.ndarray, *, last: bool = False) -> np.ndarray:
+        """The frames that these samples complete."""
+        held = self._held = np.concatenate([self._held, samples])
+        energies = mel_energies(held, self._rate, self._bands)
+        if last:
+            return energies[self._repeated :]
+        # The frames at the edges lack their neighbours' samples, so they are computed on the other side.
+        if (whole := len(held) // self._step - 1) <= self._repeated:
+            return energies[:0]
+        energies, self._held, self._repeated = energies[self._repeated : whole], held[(whole - 1) * self._step :], 1
+        return energies
+
+
 def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
     """The liftered cosine transform of the log energies, (frames, count)."""
+    return np.log(energies) @ cosine_transform(energies.shape[1], count)
+
+
+@functools.cache
+def cosine_transform(bands: int, count: int) -> np.ndarray:
+    """(bands, count), with the lifter that evens out the sizes of the cepstra."""
     lifter = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(count) / LIFTER)
-    bands = energies.shape[1]
     cosines = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
     cosines[:, 0] /= np.sqrt(2)
-    return np.log(energies) @ (cosines * lifter).astype(np.float32)
+    return (cosines * lifter).astype(np.float32)
 
 
 def _mel(hertz: np.ndarray | float) -> np.ndarray:

@@ -18,6 +18,11 @@ def render(name: str, transcript: Transcript, output_format: str, *, named: bool
         if nbest:
             record["alternatives"] = [{"text": text, "score": round(score, 3)} for text, score in alternatives]
         return json.dumps(record, ensure_ascii=False)
-    prefix = re.sub(r"[\t\r\n]", " ", name) + "\t" if named else ""
+    prefix = line_prefix(name) * named
     lines = [f"{score - alternatives[0].score:.2f}\t{text}" for text, score in alternatives] or [transcript.text]
     return "\n".join(prefix + line for line in lines)
+
+
+def line_prefix(name: str) -> str:
+    """The name as the first column of a line."""
+    return re.sub(r"[\t\r\n]", " ", name) + "\t"

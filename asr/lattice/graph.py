@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from asr.acoustic.vocabulary import FILLERS
 from asr.arrays import offsets
 from lm.jit import inlined, kernel
 
@@ -37,13 +38,15 @@ class Lattice:
     @classmethod
     def chain(cls, lattices: Sequence["Lattice"]) -> "Lattice":
         """The lattices of consecutive pieces of a recording, each one's end joined to the next one's start."""
-        firsts = offsets([len(lattice.times) - 1 for lattice in lattices])
-        arcs = np.concatenate([lattice.arcs for lattice in lattices])
-        shift = np.repeat(firsts[:-1], [len(lattice.arcs) for lattice in lattices])
-        arcs["source"] += shift
-        arcs["target"] += shift
+        lattices = lattices or [cls([FILLERS[NO_WORD]], np.zeros(1), np.zeros(0, ARC))]
+        firsts, numbers = offsets([len(lattice.times) - 1 for lattice in lattices]), dict[str, int]()
+        parts = [lattice.arcs.copy() for lattice in lattices]
+        for lattice, arcs, first in zip(lattices, parts, firsts, strict=False):
+            arcs["word"] = np.take([numbers.setdefault(word, len(numbers)) for word in lattice.words], arcs["word"])
+            arcs["source"] += first
+            arcs["target"] += first
         times = np.concatenate([*(lattice.times[:-1] for lattice in lattices), lattices[-1].times[-1:]])
-        return cls(lattices[0].words, times, arcs)
+        return cls(list(numbers), times, np.concatenate(parts))
 
     @property
     def first_arc(self) -> np.ndarray:

@@ -19,6 +19,7 @@ from lm.jit import int64, kernel
 
 _FRAMES_PER_BLOCK = 160
 _HORIZON = 32  # the fewest frames that the forecast sees ahead
+_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.5, 1.5  # where there are hints
 _LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 
@@ -31,6 +32,13 @@ class Segment(NamedTuple):
     end: int
 
 
+class Hints(NamedTuple):
+    """A second opinion on the frames: `states @ frames.T` are log likelihoods of the tied states."""
+
+    states: np.ndarray
+    frames: np.ndarray
+
+
 class Hypothesis(NamedTuple):
     segments: list[Segment]
     score: float  # -inf if no path got to the end of a sentence; the segments are then the likeliest so far
@@ -40,9 +48,19 @@ class BeamSearch:
     """A search that can be used for one utterance after another, by one thread at a time."""
 
     def __init__(
-        self, network: Network, prior: Automaton, hmms: Hmms, settings: SearchSettings, cache: LookAhead | None = None
+        self,
+        network: Network,
+        prior: Automaton,
+        hmms: Hmms,
+        settings: SearchSettings,
+        cache: LookAhead | None = None,
+        block: int = _FRAMES_PER_BLOCK,
     ) -> None:
-        """Searches of one thread that have the same network and prior can share a `cache`."""
+        """Searches of one thread that have the same network and prior can share a `cache`.
+
+        Frames are searched a `block` at a time. A short one answers sooner, but costs more.
+        """
+        self._block = block
         self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
         self.network, self.prior, self.settings = network, prior, settings
         self._stay = np.log(hmms.stay)
@@ -52,8 +70,8 @@ class BeamSearch:
         self._filled = 0  # columns of emissions that wait to be searched
         self._work = Workspace(
             lookahead=cache or new_lookahead(network, prior),
-            forecast=new_forecast(pair_model(hmms.tying, uses), _FRAMES_PER_BLOCK + _HORIZON),
-            emissions=np.zeros((hmms.mixtures.states, _FRAMES_PER_BLOCK + _HORIZON), np.float32),
+            forecast=new_forecast(pair_model(hmms.tying, uses), block + _HORIZON),
+            emissions=np.zeros((hmms.mixtures.states, block + _HORIZON), np.float32),
             tying=hmms.tying,
             hmms=np.zeros((POSITIONS, phones, phones, phones), np.int64),
             leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
@@ -67,16 +85,23 @@ class BeamSearch:
             most_tokens=int(settings.most_tokens),
         )
 
-    def decode(self, features: np.ndarray) -> Hypothesis:
+    def decode(self, features: np.ndarray, hints: Hints | None = None) -> Hypothesis:
         """The best path through (frames, dimensions) features."""
         self.begin()
-        for first in range(0, len(features), _FRAMES_PER_BLOCK):
-            self.advance(
-                self._hmms.mixtures.log_likelihoods(
-                    features[first : first + _FRAMES_PER_BLOCK], self.settings.gaussian_beam
-                )
-            )
+        self.hear(features, hints)
         return self.finish()
+
+    def hear(self, features: np.ndarray, hints: Hints | None = None) -> None:
+        """Score the next frames, and take them in."""
+        stride = self.settings.stride
+        for first in range(0, len(features), stride * _FRAMES_PER_BLOCK):
+            block = features[first : first + stride * _FRAMES_PER_BLOCK]
+            scores = self._hmms.mixtures.log_likelihoods(block[::stride], self.settings.gaussian_beam)
+            scores = scores if stride == 1 else scores.T.repeat(stride, axis=1).T[: len(block)]
+            if hints:
+                scores *= np.float32(_MIXTURES_WEIGHT)
+                scores += (hints.states @ (np.float32(_HINTS_WEIGHT) * hints.frames[first:][: len(block)].T)).T
+            self.advance(scores)
 
     def begin(self) -> None:
         self._work.progress[:], self._filled = 0, 0
@@ -91,24 +116,32 @@ class BeamSearch:
             np.add(taken.T, self._stay[:, None], out=free)
             free *= self._scale
             self._filled += len(taken)
-            if self._filled == _FRAMES_PER_BLOCK + _HORIZON:
-                self._search(_FRAMES_PER_BLOCK)
+            if self._filled == self._block + _HORIZON:
+                self._search(self._block)
 
     def finish(self) -> Hypothesis:
         """End the utterance and trace the best path back."""
         self._search(self._filled)
         self._make_room_for_links()
         link, score = _end_sentences(self._work)
-        pronunciations, links = self.network.pronunciation, self._work.links
-        words = []
+        return Hypothesis(self._trace(link), score)
+
+    def likeliest(self) -> list[Segment]:
+        """The finished words on the most promising path so far."""
+        alive = self._work.tokens[: self._work.progress[0]["tokens"]]
+        if len(alive) == 0:
+            return []
+        best = alive[alive["promise"].argmax()]
+        return self._trace(best[f"link{np.argmax([best[f'score{k}'] for k in range(3)])}"])
+
+    def _trace(self, link: int) -> list[Segment]:
+        pronunciations, links, words = self.network.pronunciation, self._work.links[["leaf", "end", "previous"]], []
         while link != tokens.NO_LINK:
-            leaf, end, link = links[link][["leaf", "end", "previous"]].item()
+            leaf, end, link = links[link].item()
             if leaf != tokens.NO_LEAF:
                 words.append((int(pronunciations[leaf]), end))
         ends = [0] + [end for _, end in reversed(words)]
-        return Hypothesis(
-            [Segment(word, start, end) for (word, end), start in zip(reversed(words), ends, strict=False)], score
-        )
+        return [Segment(word, start, end) for (word, end), start in zip(reversed(words), ends, strict=False)]
 
     def arcs(self) -> WordArcs:
         """The words on all paths within the lattice beam of the best, once an utterance is finished."""

@@ -17,9 +17,10 @@ class SearchSettings:
     gaussian_beam: float = 40.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
     first_beam: float = 7.5  # for the pass that only serves adaptation
+    stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
 
     def __post_init__(self) -> None:
-        for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam":
+        for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam", "stride":
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be more than 0, not {getattr(self, name)}")
 

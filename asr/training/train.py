@@ -9,6 +9,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from asr.acoustic.vocabulary import Vocabulary
+from asr.activity.detectors import Detector
+from asr.activity.segments import speech_probabilities
+from asr.activity.smoothing import speech_frames
 from asr.audio import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.features.front_end import FrontEnd
@@ -74,9 +77,8 @@ def train(
             corpus.problems.extend(problems)
             learnt = _run_steps(trainer, front_end, vocabulary, folder)
     spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or ""))
-    return Model(
-        learnt.acoustic, break_ties(learnt.vocabulary, language_model, spoken), language_model, letter_to_sound
-    )
+    vocabulary = break_ties(learnt.vocabulary, language_model, spoken)
+    return Model(learnt.acoustic, vocabulary, language_model, letter_to_sound, detectable=_is_detectable(utterances))
 
 
 def _trainer(
@@ -114,6 +116,22 @@ def _sample_rate(utterances: Sequence[Utterance]) -> int:
         with contextlib.suppress(InputError):  # The file is named when its features are computed.
             rates.append(sample_rate_of(audio))
     return 8000 if rates and statistics.median(rates) < 16000 else 16000
+
+
+def _is_detectable(utterances: Sequence[Utterance]) -> bool:
+    """Whether the speech detector hears this corpus.
+
+    It would silence a model of song, whistles or a strange channel.
+    """
+    detector, heard = Detector.load(), []
+    with_words = sorted((each for each in utterances if words(each.text or "")), key=lambda each: each.id)
+    for utterance in with_words[:: 1 + len(with_words) // 60]:
+        with contextlib.suppress(InputError):
+            speech = speech_frames(speech_probabilities(utterance, detector=detector), detector.for_decoding)
+            heard.append(int(speech.sum()) >= min(15 * len(words(utterance.text or "")), 0.7 * len(speech)))
+    if not (detectable := sum(heard) >= 0.97 * len(heard)):
+        log.info("The speech detector misses some of this corpus, so the model will decode without it")
+    return detectable
 
 
 def _warn(problems: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import soundfile
 from click.testing import CliRunner
 from toys import write_corpus
 
@@ -64,6 +65,11 @@ def sample():
 @pytest.fixture(scope="session")
 def said(sample):
     return sample.with_suffix(".txt").read_text().strip()
+
+
+@pytest.fixture(scope="session")
+def samples(sample):
+    return soundfile.read(sample, dtype="float32")[0]
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The bundled model on the sample, as users bring it."""
 
+import dataclasses
 import json
 import os
 import shutil
@@ -12,12 +13,8 @@ import soundfile
 import soxr
 
 import asr
+from asr.degrade import add_noise, telephone
 from asr.scoring import score
-
-
-@pytest.fixture(scope="module")
-def samples(sample):
-    return soundfile.read(sample, dtype="float32")[0]
 
 
 def test_the_command_prints_what_was_said(run_asr, sample, said):
@@ -50,9 +47,16 @@ def test_any_format_gives_the_same_words(english, samples, said, tmp_path, name,
     assert english.transcribe(tmp_path / name).text == said
 
 
-def test_audio_at_8_khz_loses_no_more_than_its_hiss(english, samples, said):
-    heard = english.transcribe(soxr.resample(samples, 16000, 8000), 8000).text
-    assert score({"u": said}, {"u": heard}).wer < 10
+def test_telephone_audio_gives_the_same_words(english, samples, said):
+    assert english.transcribe(soxr.resample(samples, 16000, 8000), 8000).text == said
+    assert english.transcribe(telephone(samples), 8000).text == said
+
+
+def test_the_cleaner_lowers_the_errors_in_noise(english, samples, said):
+    noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 8)
+    plain = asr.Recognizer(dataclasses.replace(english.model, cleaner=None))
+    with_it, without = (score({"u": said}, {"u": each.transcribe(noisy, 16000).text}).wer for each in (english, plain))
+    assert with_it < without / 2
 
 
 @pytest.mark.parametrize(

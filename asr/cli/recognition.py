@@ -1,0 +1,59 @@
+"""The options that choose a recogniser, for files and for live audio alike."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asr.cli import options
+
+if TYPE_CHECKING:
+    from asr.recognizer import Recognizer
+
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+_LANGUAGE = "lm", "lexicon", "text", "rescore", "detector"
+
+
+def language_options(command: Callable[..., None]) -> Callable[..., None]:
+    listed = [
+        options.model,
+        click.option("--lm", metavar="ARPA", help="Use this language model in place of the model's."),
+        click.option("--lexicon", metavar="FILE", help="Use this pronouncing dictionary in place of the model's."),
+        click.option("--text", metavar="FILE", help="Mix text from your own domain into the language model."),
+        click.option("--add-words", metavar="FILE", help="New words, one a line, with or without their phones."),
+        click.option("--rescore", metavar="ARPA", help="Rescore the lattices with a larger language model."),
+        options.detector,
+        click.option(
+            "--preset",
+            type=click.Choice(["fast", "default", "accurate"]),
+            default="default",
+            help="Trade errors for speed: fast makes one pass, and accurate searches wider.",
+        ),
+        click.option("--beam", type=_POSITIVE, help="Wider is slower and makes fewer search errors."),
+        click.option("--lm-weight", type=_POSITIVE, help="How much the language model counts against the sound."),
+    ]
+    for option in reversed(listed):
+        command = option(command)
+    return command
+
+
+def files(given: dict[str, Any]) -> list[Path | str | None]:
+    """All that the recogniser reads."""
+    return [*(given[name] for name in (*_LANGUAGE, "add_words")), *options.files_in(given["model"])]
+
+
+def recognizer(given: dict[str, Any]) -> "Recognizer":
+    from asr.model import Model
+    from asr.recognizer import Recognizer
+    from asr.search.settings import settings_for
+    from asr.words import read_word_list
+
+    changes = {name: given[name] for name in ("adapt", "beam", "lm_weight") if given.get(name) is not None}
+    model = Model.load(given["model"])
+    settings = dataclasses.replace(settings_for(given["preset"], model.gaussians), **changes)
+    ready = Recognizer(model, preset=settings, **{name: given[name] for name in _LANGUAGE})
+    if given["add_words"]:
+        ready.add_words(read_word_list(given["add_words"], ready.model.phones))
+    return ready

@@ -1,0 +1,105 @@
+"""`asr segment` and `asr tune`: finding speech."""
+
+import dataclasses
+import functools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asr.cli import batch, options
+
+if TYPE_CHECKING:
+    from asr.corpus import Utterance
+
+_PROBABILITY, _SECONDS = click.FloatRange(0, 1), click.FloatRange(0, 60)
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.output_format("text", "json", "rttm")
+@options.output
+@options.detector
+@click.option("--onset", type=_PROBABILITY, help="The probability at which speech starts.")
+@click.option("--offset", type=_PROBABILITY, help="The probability below which it stops.")
+@click.option("--least-pause", type=_SECONDS, help="Shorter pauses, in seconds, count as speech.")
+@click.option("--least-speech", type=_SECONDS, help="Shorter speech is dropped.")
+@click.option("--padding", type=_SECONDS, help="Widen each segment by this much on both sides.")
+@options.channel
+@options.jobs
+def segment(
+    inputs: tuple[str, ...],
+    output_format: str,
+    output: Path | None,
+    detector: str | None,
+    channel: int | None,
+    jobs: int | None,
+    **smoothing: Any,
+) -> None:
+    """Print when there is speech. An INPUT is an audio file, a folder, a manifest, or - for standard input."""
+    from asr.activity import segments
+    from asr.activity.detectors import Detector
+    from asr.formats.segments import render
+
+    work = batch.Batch(inputs, channel)
+    find = functools.partial(
+        segments.segment,
+        detector=Detector.load(detector),
+        **{name: x for name, x in smoothing.items() if x is not None},
+    )
+
+    def show(utterance: "Utterance", found: list[segments.Segment]) -> str:
+        return render(utterance.id, found, output_format, named=work.named)
+
+    work.write(work.each(find, jobs), show, output, [detector])
+
+
+@click.command()
+@click.argument("corpus")
+@click.option("--for", "aim", type=click.Choice(["segment", "decode"]), required=True, help="The command to tune.")
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The new detector."
+)
+@options.detector
+@click.option(
+    "--miss-weight",
+    type=click.FloatRange(0.01, 100),
+    default=1.0,
+    show_default=True,
+    help="For segment: what missed speech costs, beside a false alarm.",
+)
+@options.model
+@options.jobs
+@options.output_format("text", "json")
+def tune(corpus: str, aim: str, output: Path, output_format: str, **given: Any) -> None:
+    """Fit the speech detector's thresholds and times to your recordings, for use with --detector.
+
+    For segment, each recording needs an RTTM file of the same name, and the frame error is minimised. For decode, the
+    CORPUS needs texts, and the word error rate is.
+    """
+    from asr.activity.detectors import Detector
+    from asr.corpus import read_corpus, read_inputs
+    from asr.model import Model
+    from asr.tuning import tune_for_frames, tune_for_wer
+    from lm.errors import InputError
+
+    read = read_inputs([corpus]) if aim == "segment" else read_corpus(corpus)
+    if read.problems:
+        raise InputError("\n".join(read.problems))
+    beside = [
+        each.audio.with_suffix(suffix) for each in read.utterances for suffix in (each.audio.suffix, ".rttm", ".txt")
+    ]
+    options.refuse_input(output, [corpus, given["detector"], *beside, *options.files_in(given["model"])])
+    detector = Detector.load(given["detector"])
+    if aim == "segment":
+        tuned = tune_for_frames(read.utterances, detector, given["miss_weight"])
+    else:
+        tuned = tune_for_wer(read.utterances, detector, Model.load(given["model"]), given["jobs"])
+    tuned.detector.save(output)
+    settings = dataclasses.asdict(tuned.detector.for_segments if aim == "segment" else tuned.detector.for_decoding)
+    report = {"error_before": tuned.before, "error_after": tuned.after, **settings}
+    report = {name: round(float(value), 3) for name, value in report.items()}
+    click.echo(
+        json.dumps(report) if output_format == "json" else "\n".join(f"{name}\t{x}" for name, x in report.items())
+    )

@@ -1,0 +1,130 @@
+"""From the speech in recordings to transcripts, some minutes at a time, so that memory does not grow with length."""
+
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asr.activity.detectors import DEGRADED, SPEECH, Detector
+from asr.activity.gate import Gate, Speech, pieces
+from asr.confidence import choose_words
+from asr.decoder import Decoder, Heard
+from asr.features.cleaning import Cleaning
+from asr.features.front_end import Cepstra, subtract_means, to_cepstra
+from asr.features.likeness import alike
+from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, even_runs
+from asr.lattice.consensus import confusion_network
+from asr.lattice.graph import Lattice
+from asr.lattice.rescoring import rescore
+from asr.model import Model
+from asr.parallel import Workers
+from asr.results import Transcript
+from asr.search.network import build_network
+from asr.search.settings import SearchSettings
+from lm.model import NgramModel
+
+NEEDS_CLEANING = 0.3  # the detector's probability that speech is degraded
+_MOST_PIECES = 200  # in a run; grouping them by voice takes the square of their number
+
+
+class Piece(NamedTuple):
+    speech: Speech
+    start: float  # in seconds on the original audio
+    latest: float = np.inf  # where that audio ends
+
+
+class Scanned(NamedTuple):
+    """A recording that has been read. Its last few minutes wait for the other recordings of its voice."""
+
+    done: list[Transcript]
+    waiting: list[Piece]
+
+
+class Transcriber:
+    """Immutable, apart from its stock of decoders. Threads may share one."""
+
+    def __init__(
+        self, model: Model, settings: SearchSettings, detector: Detector, rescoring: NgramModel | None
+    ) -> None:
+        self.model, self.settings, self.detector, self.rescoring = model, settings, detector, rescoring
+        self._network = build_network(model.vocabulary, model.lm.words, settings.word_penalty)
+        self._idle: list[Decoder] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers get the model, and make their own searches."""
+        return Transcriber, (self.model, self.settings, self.detector, self.rescoring)
+
+    @contextlib.contextmanager
+    def decoder(self) -> Iterator[Decoder]:
+        """One that no other thread is using."""
+        try:
+            decoder = self._idle.pop()
+        except IndexError:
+            decoder = Decoder(self.model, self._network, self.settings)
+        yield decoder
+        self._idle.append(decoder)
+
+    def scan(self, blocks: Iterable[np.ndarray], start: float, workers: Workers, *, one_voice: bool) -> Scanned:
+        """Find the speech in blocks of samples. The `workers` decode all but the end of a long recording meanwhile."""
+        rate, samples = self.model.sample_rate, 0
+        waiting: list[Piece] = []
+
+        def counted() -> Iterator[np.ndarray]:
+            nonlocal samples
+            for block in blocks:
+                samples += len(block)
+                yield block
+
+        def full_runs() -> Iterator[list[Piece]]:
+            for speech in pieces(Gate(self.detector, self.detector.for_decoding, rate).scan(counted())):
+                waiting.append(Piece(speech, start + speech.start))
+                # A minute or two stays behind, so that the last run has enough to adapt to.
+                if sum(piece.speech.frames for piece in waiting) > 1.3 * LONGEST_RUN or len(waiting) > _MOST_PIECES:
+                    run, waiting[:] = waiting[: len(waiting) * 3 // 4], waiting[len(waiting) * 3 // 4 :]
+                    yield run
+
+        runs = workers.map(functools.partial(self.decode, one_voice=one_voice), full_runs())
+        done = [Transcript.joined(run) for run in runs]
+        return Scanned(done, [piece._replace(latest=start + samples / rate) for piece in waiting])
+
+    def finish(self, voice: Sequence[Scanned], *, one_voice: bool) -> list[Transcript]:
+        """A transcript for each of some recordings, whose remaining pieces are adapted together."""
+        listed = [(number, piece) for number, scanned in enumerate(voice) for piece in scanned.waiting]
+        parts = [list(scanned.done) for scanned in voice]
+        for run in even_runs([piece.speech.frames for _, piece in listed]):
+            for i, transcript in zip(run, self.decode([listed[i][1] for i in run], one_voice=one_voice), strict=True):
+                parts[listed[i][0]].append(transcript)
+        return [Transcript.joined(own) for own in parts]
+
+    def decode(self, run: Sequence[Piece], *, one_voice: bool) -> list[Transcript]:
+        """A transcript for each piece. Unless they are known to be of `one_voice`, those that sound alike are found."""
+        cepstra, hints = zip(*(cleaned(piece.speech, self.model) for piece in run), strict=True)
+        heard, transcripts = [i for i, own in enumerate(cepstra) if len(own.values)], [Transcript(())] * len(run)
+        together = one_voice or sum(len(own.values) for own in cepstra) <= LONGEST_PIECE
+        groups = [heard] if together else [[heard[i] for i in group] for group in alike([cepstra[i] for i in heard])]
+        with self.decoder() as decoder:
+            for group in filter(None, groups):
+                features = map(self.model.acoustic.front_end.features, subtract_means([cepstra[i] for i in group]))
+                voice = [Heard(rows, hints[i]) for i, rows in zip(group, features, strict=True)]
+                for i, lattice in zip(group, decoder.lattices(voice), strict=True):
+                    transcripts[i] = self.transcript(lattice.between(run[i].start, run[i].latest))
+        return transcripts
+
+    def transcript(self, lattice: Lattice) -> Transcript:
+        lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
+        words = choose_words(confusion_network(lattice, self.settings.lattice_beam))
+        return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
+
+
+def cleaned(speech: Speech, model: Model) -> tuple[Cepstra, np.ndarray | None]:
+    """Cepstra, and hints if the detector finds the speech degraded and the model has a cleaner."""
+    energies, hints, weights = speech.energies, None, speech.probabilities[:, SPEECH] + 1e-6
+    if (
+        model.cleaner
+        and energies.any()
+        and np.average(speech.probabilities[:, DEGRADED], weights=weights) > NEEDS_CLEANING
+    ):
+        energies, hints = Cleaning(model.cleaner).push(energies, last=True)
+    return to_cepstra([energies]), hints

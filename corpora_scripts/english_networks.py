@@ -1,0 +1,77 @@
+"""The recipe for the bundled speech detectors and the English model's cleaner. It needs PyTorch."""
+
+import dataclasses
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.ndimage import binary_closing
+
+from asr.activity.detectors import KINDS, Detector
+from asr.alignment.aligner import Aligner
+from asr.audio import read_audio
+from asr.corpus import Utterance, read_corpus, read_inputs
+from asr.degrade import RATE, Noises, reverberated
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.model import Model
+from asr.networks.labels import label
+from asr.tuning import tune_for_frames, tune_for_wer
+from corpora_scripts.english_model import without_repeats
+
+SCENES, DETECTOR_STEPS, CLEANER_STEPS = 8000, 3500, 4500
+MISS_WEIGHT = 3.0  # Lost speech is worse than a little extra noise.
+_SHORTEST_PAUSE = 30  # frames: a shorter one counts as speech
+
+
+def build_networks(manifests: Sequence[Path], tuning: Path, noise: Path, english: Path, output: Path) -> None:
+    """Adds a cleaner to the model in `english`, and writes the detectors into `output`."""
+    from asr.networks.cleaner import train_cleaner
+    from asr.networks.detector import stage_scenes, train_detector
+
+    model, recordings = Model.load(english), [read_audio(each.audio, RATE) for each in read_inputs([noise]).utterances]
+    noises = Noises(recordings, np.random.default_rng(0))
+    speech = label(without_repeats([read_corpus(path) for path in manifests]), model)
+    *_, cleaner = train_cleaner(model, speech, noises, CLEANER_STEPS)
+    (model := dataclasses.replace(model, cleaner=cleaner.rounded())).save(english, compact=True)
+    scenes = stage_scenes(speech, noises, SCENES)
+    with tempfile.TemporaryDirectory() as folder:
+        talks = stage_talks(read_corpus(tuning).utterances, model, noises, Path(folder))
+        for kind in KINDS:
+            tuned(train_detector(kind, scenes, DETECTOR_STEPS), talks, model).save(output / f"{kind}.npz")
+
+
+def tuned(detector: Detector, talks: Sequence[Utterance], model: Model) -> Detector:
+    return tune_for_wer(talks[::3], tune_for_frames(talks, detector, MISS_WEIGHT).detector, model).detector
+
+
+def stage_talks(
+    utterances: Sequence[Utterance], model: Model, noises: Noises, folder: Path, count: int = 60
+) -> list[Utterance]:
+    """A few sentences and a lone word between noisy pauses. Each talk has its text and a model-labelled RTTM file."""
+    rng, aligner, talks = np.random.default_rng(0), Aligner(model), []
+    for number in range(count):
+        chosen = [utterances[i] for i in rng.integers(len(utterances), size=3)]
+        chosen.insert(rng.integers(3), _one_word(utterances[int(rng.integers(len(utterances)))], aligner, rng))
+        samples, spoken = [], []
+        for said in label(chosen, model, jobs=1):
+            pause, frames = int(rng.integers(30, 800)), len(said.speech)
+            samples += [np.resize(said.samples, frames * RATE // FRAMES_PER_SECOND).astype(np.float32)]
+            samples += [noises.draw(pause * RATE // FRAMES_PER_SECOND, rng) * np.float32(10 ** rng.uniform(-2, 0))]
+            spoken += [said.speech | binary_closing(said.speech, np.ones(_SHORTEST_PAUSE)), np.zeros(pause, bool)]
+        audio = reverberated(np.concatenate(samples), rng) if number % 4 == 0 else np.concatenate(samples)
+        audio = audio + noises.draw(len(audio), rng) * 10 ** (-rng.uniform(0, 35) / 20)
+        path = folder / f"{number}.flac"
+        soundfile.write(path, 0.9 * audio / np.abs(audio).max(), RATE)
+        edges = np.flatnonzero(np.diff(np.concatenate([[0], *spoken]))).reshape(-1, 2) / FRAMES_PER_SECOND
+        lines = [f"SPEAKER {number} 1 {start:.2f} {end - start:.2f}\n" for start, end in edges]
+        path.with_suffix(".rttm").write_text("".join(lines), encoding="utf-8")
+        talks.append(Utterance(str(number), path, " ".join(each.text or "" for each in chosen)))
+    return talks
+
+
+def _one_word(utterance: Utterance, aligner: Aligner, rng: np.random.Generator) -> Utterance:
+    aligned = aligner.align(utterance.audio, utterance.text or "").words
+    word = max((aligned[i] for i in rng.integers(len(aligned), size=3)), key=lambda word: len(word.phones))
+    return dataclasses.replace(utterance, text=word.word, start=word.start, end=word.end)
