@@ -64,3 +64,13 @@ class Partial:
 
     def __str__(self) -> str:
         return self.text
+
+
+@dataclass(frozen=True)
+class Hit:
+    """Where a keyword may have been said, in seconds on the original audio. A higher score is surer."""
+
+    keyword: str
+    start: float
+    end: float
+    score: float
