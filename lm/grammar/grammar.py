@@ -1,0 +1,137 @@
+"""A compiled grammar, from whichever form it was written in."""
+
+import functools
+import logging
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lm.errors import InputError
+from lm.files import PathLike
+from lm.grammar import jsgf
+from lm.grammar.cfg import parse_cfg, read_cfg
+from lm.grammar.deterministic import Automaton, Determiniser
+from lm.grammar.network import START, Network, TooLargeError
+from lm.grammar.phrases import compile_phrases, phrase_lines
+from lm.grammar.rules import Rules, Spoken
+from lm.text import fold
+from lm.text import words as split_words
+
+logger = logging.getLogger(__name__)
+
+DEPTH = 3  # How often a rule may lie inside itself, where recursion is unrolled.
+
+_JSGF = re.compile(r"^[ \t]*(#JSGF|(grammar [\w.]+;[ \t]*)?(public[ \t]*)?<[^<>\s]+>\s*=)", re.MULTILINE | re.I)
+_CFG = re.compile(r"^[ \t]*[\w/][^\s>]*[ \t]*->", re.MULTILINE)
+_OTHER = re.compile(r"^[ \t]*(FSG_BEGIN|#ABNF|<\?xml|<grammar\b|\\data\\|<[^<>\s]+>[ \t]*::=)|\x00", re.MULTILINE)
+
+
+class Grammar:
+    """A deterministic word automaton with no dead ends, its states numbered breadth first from the start, 0.
+
+    `arcs[state][word id]` is (next state, log probability), and `final[state]` the log probability of stopping.
+    `spoken` gives the ways to say a written token; by default there is one, its `lm.text.words`.
+    """
+
+    def __init__(self, automaton: Automaton, network: Network | None = None) -> None:
+        self.words: tuple[str, ...] = automaton.words
+        self.arcs: list[dict[int, tuple[int, float]]] = automaton.arcs
+        self.final: list[float] = automaton.final
+        self._ids = {word: index for index, word in enumerate(self.words)}
+        self._network = network
+
+    @classmethod
+    def load(cls, path: PathLike, *, rule: str | None = None, spoken: Spoken | None = None) -> "Grammar":
+        """Read JSGF, an nltk grammar or a list of phrases. `rule` replaces the public rules or the start symbol."""
+        return cls._read(jsgf.read_text(Path(path)), Path(path), rule, spoken)
+
+    @classmethod
+    def from_text(cls, text: str, *, rule: str | None = None, spoken: Spoken | None = None) -> "Grammar":
+        """As `load`, from a string, which cannot import."""
+        return cls._read(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), None, rule, spoken)
+
+    @classmethod
+    def from_phrases(cls, phrases: Iterable[str], *, spoken: Spoken | None = None) -> "Grammar":
+        """Accept just these phrases, all equally likely."""
+        phrases = phrases.splitlines() if isinstance(phrases, str) else phrases
+        return cls(compile_phrases(phrases, "phrases", _readings(spoken)))
+
+    @classmethod
+    def from_cfg(cls, cfg: Any, *, rule: str | None = None, spoken: Spoken | None = None) -> "Grammar":
+        """Compile an `nltk.CFG` or `nltk.PCFG`."""
+        return cls._compile(read_cfg(cfg, "grammar", rule), "grammar", spoken)
+
+    def accepts(self, words: Sequence[str] | str) -> bool:
+        """Whether the words, in any letter case, are a whole sentence of the grammar."""
+        state = 0
+        for word in _folded(words):
+            arc = self.arcs[state].get(self._ids.get(word, -1))
+            if arc is None:
+                return False
+            state = arc[0]
+        return self.final[state] > -math.inf
+
+    def concepts(self, words: Sequence[str] | str) -> dict[str, str] | None:
+        """The concepts of the sentence's likeliest parse, or None if it is not accepted."""
+        words = _folded(words)
+        if not self.accepts(words):
+            return None
+        return self._network.concepts(words) if self._network else {}
+
+    @classmethod
+    def _read(cls, text: str, path: Path | None, rule: str | None, spoken: Spoken | None) -> "Grammar":
+        origin, suffix = (str(path), path.suffix.lower()) if path else ("grammar", "")
+        if _OTHER.search(text):
+            raise InputError(f"{origin}: not JSGF, an nltk grammar or a list of phrases; convert it to one, in UTF-8")
+        if suffix in jsgf.SUFFIXES or _JSGF.search(text):
+            try:
+                return cls._compile(jsgf.read_jsgf(text, origin, path.parent if path else None, rule), origin, spoken)
+            except RecursionError:
+                raise InputError(f"{origin}: brackets nested too deeply; move the inner ones into rules") from None
+        if suffix in (".cfg", ".pcfg", ".fcfg") or _CFG.search(text):
+            return cls._compile(read_cfg(parse_cfg(text, origin), origin, rule, text), origin, spoken)
+        if rule:
+            raise InputError(f"{origin}: a list of phrases has no rule {rule}; name no rule")
+        return cls(compile_phrases(phrase_lines(text), origin, _readings(spoken)))
+
+    @classmethod
+    def _compile(cls, rules: Rules, origin: str, spoken: Spoken | None) -> "Grammar":
+        readings = _readings(spoken)
+        for depth in range(DEPTH, 0, -1):
+            network = Network(rules, readings, depth)
+            try:
+                network.build()
+                if not network.edges[START]:
+                    raise InputError(f"{origin}: no sentence fits; look for <VOID>, or recursion with no way out")
+                automaton = Determiniser(network.edges).run()
+            except TooLargeError:
+                if network.unrolled:
+                    continue
+                break
+            if not automaton.words:
+                raise InputError(f"{origin}: the only sentence is the empty one; add words to the rules")
+            if network.unrolled:
+                logger.warning(
+                    "%s: recursion in %s is unrolled to depth %d", origin, ", ".join(network.unrolled), depth
+                )
+            return cls(automaton, network)
+        remedy = f"rewrite the recursion in {', '.join(network.unrolled)} as a repeat" if network.unrolled else None
+        raise InputError(f"{origin}: too large as an automaton; {remedy or 'simplify it, or choose one of its rules'}")
+
+
+def _folded(words: Sequence[str] | str) -> list[str]:
+    return split_words(words) if isinstance(words, str) else [fold(word) for word in words]
+
+
+def _readings(spoken: Spoken | None) -> Spoken:
+    """`spoken`, asked once a token, with its answers folded and distinct. A token with no reading is silent."""
+
+    @functools.cache
+    def readings(token: str) -> list[list[str]]:
+        if spoken is None:
+            return [split_words(token)]
+        return [list(each) for each in dict.fromkeys(tuple(map(fold, each)) for each in spoken(token))] or [[]]
+
+    return readings

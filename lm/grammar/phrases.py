@@ -1,0 +1,44 @@
+"""Lists of phrases, one a line."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable
+
+from lm.errors import InputError
+from lm.grammar.deterministic import Automaton, prefix_tree
+from lm.grammar.rules import Spoken
+
+MAX_READINGS = 10_000  # Of one phrase.
+MAX_WORDS = 1_000_000  # In all readings of all phrases.
+
+_COMMENT = re.compile(r"\s*(#(?!\d)|//)")
+_NUMBERED = re.compile(r"\s*\d+[.)]\s+(?=\S)")
+
+
+def phrase_lines(text: str) -> list[str]:
+    """The lines of a list, with comments blanked, and without their numbers if every line has one."""
+    lines = ["" if _COMMENT.match(line) else line.strip() for line in text.split("\n")]
+    if all(_NUMBERED.match(line) for line in lines if line):
+        return [_NUMBERED.sub("", line, count=1) for line in lines]
+    return lines
+
+
+def compile_phrases(phrases: Iterable[str], origin: str, spoken: Spoken) -> Automaton:
+    """A prefix tree in which all phrases are equally likely, and a phrase's readings share its probability."""
+    sentences: dict[tuple[str, ...], float] = {}
+    size = 0
+    for number, phrase in enumerate(phrases, 1):
+        tokens = [spoken(token) for token in phrase.split()]
+        count = math.prod(map(len, tokens))
+        if count > MAX_READINGS:
+            raise InputError(f"{origin}:{number}: over {MAX_READINGS:,} ways to say this; write its numbers as words")
+        for readings in itertools.product(*tokens):
+            if sentence := tuple(itertools.chain.from_iterable(readings)):
+                sentences[sentence] = max(sentences.get(sentence, 0.0), 1 / count)
+            size += len(sentence)
+            if size > MAX_WORDS:
+                raise InputError(f"{origin}:{number}: over {MAX_WORDS:,} words; write rules or train a language model")
+    if not sentences:
+        raise InputError(f"{origin}: no phrases; write one a line")
+    return prefix_tree(sentences)

@@ -1,0 +1,108 @@
+"""The rules that JSGF and context-free grammars are both read into."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Spoken = Callable[[str], list[list[str]]]  # A written token's alternative word sequences.
+Tag = tuple[str, str | None]  # A concept's name and its value; None stands for the words matched.
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    rule: str
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    parts: tuple["Part", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    options: tuple[tuple[float, "Part"], ...]  # Probabilities that sum to 1.
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """Once or more. `again` is the probability of one more."""
+
+    part: "Part"
+    again: float = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Tagged:
+    part: "Part"
+    tags: tuple[Tag, ...]
+
+
+Part = Token | Reference | Series | Choice | Repeat | Tagged
+NULL, VOID = Series(()), Choice(())
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """`name` is for messages, and `tags` are the concepts that each use of the rule gives."""
+
+    name: str
+    body: Part
+    tags: tuple[Tag, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Rules by the key that a Reference holds, and what a whole sentence is."""
+
+    by_key: dict[str, Rule]
+    sentence: Part
+
+
+def series(*parts: Part) -> Part:
+    kept = tuple(part for part in parts if part is not NULL)
+    return NULL if not kept else kept[0] if len(kept) == 1 else Series(kept)
+
+
+def choice(options: list[tuple[float, Part]]) -> Part:
+    """Alternatives with weights on any scale. One of weight 0 cannot be spoken."""
+    options = [(weight, part) for weight, part in options if weight > 0]
+    if len(options) < 2:
+        return options[0][1] if options else VOID
+    largest = max(weight for weight, _ in options)
+    total = sum(weight / largest for weight, _ in options)
+    return Choice(tuple((weight / largest / total, part) for weight, part in options))
+
+
+def optional(part: Part, probability: float = 0.5) -> Part:
+    return choice([(probability, part), (1 - probability, NULL)])
+
+
+def without_left_recursion(key: str, body: Part) -> Part:
+    """Rewrite `a = a x | y` as `a = y x*`."""
+    again, sequel, first = _split(key, body)
+    if not again:
+        return body
+    again = min(again, 1 - 1e-9)
+    return series(first, optional(Repeat(sequel, again), again))
+
+
+def _split(key: str, part: Part) -> tuple[float, Part, Part]:
+    """The probability that `part` begins with the rule `key`, what then follows, and what `part` is otherwise."""
+    match part:
+        case Reference(rule) if rule == key:
+            return 1.0, NULL, VOID
+        case Series(parts) if parts:
+            share, sequel, other = _split(key, parts[0])
+            if share:
+                return share, series(sequel, *parts[1:]), VOID if other is VOID else series(other, *parts[1:])
+        case Choice(options):
+            splits = [(weight, *_split(key, option)) for weight, option in options]
+            sequels = [(weight * share, sequel) for weight, share, sequel, _ in splits]
+            if total := sum(weight for weight, _ in sequels):
+                others = [(w * max(1 - share, 1e-9), other) for w, share, _, other in splits if other is not VOID]
+                return total, choice(sequels), choice(others)
+    return 0.0, VOID, part
