@@ -12,7 +12,9 @@ from lm.errors import InputError
 
 if TYPE_CHECKING:
     from asr.scoring import Report
+    from asr.scoring.concepts import ConceptScore
     from asr.scoring.edits import Pair
+    from asr.scoring.transcripts import Transcripts
 
 _LINE_WIDTH = 100
 _GAP = "*"
@@ -25,8 +27,15 @@ _GAP = "*"
 @click.option("--by", "column", metavar="COLUMN", help="Also score each value of a column, such as speaker or accent.")
 @click.option("--details", is_flag=True, help="Show the aligned words of each utterance that has an error.")
 @click.option("--confusions", type=click.IntRange(min=0), default=0, metavar="N", help="List the N commonest errors.")
+@click.option("--grammar", metavar="FILE", help="Also score the concepts of a grammar: a file, `dates` or `travel`.")
 def score(
-    reference: str, hypothesis: str, output_format: str, column: str | None, details: bool, confusions: int
+    reference: str,
+    hypothesis: str,
+    output_format: str,
+    column: str | None,
+    details: bool,
+    confusions: int,
+    grammar: str | None,
 ) -> None:
     """Print the word error rate of HYPOTHESIS against REFERENCE. Case and punctuation do not count.
 
@@ -42,8 +51,15 @@ def score(
         raise InputError(f"{reference}: no column named {column!r}; add it, or choose among its columns ({known})")
     report = scoring.score(said.texts, heard.texts)
     groups = report.by(labels) if column else {}
+    concepts = _score_concepts(said, heard, grammar)
     if output_format == "json":
         record = {"id": Path(hypothesis).stem, **_record(report, groups, details, confusions)}
+        if concepts:
+            record |= {
+                "concept_accuracy": concepts.accuracy,
+                "concepts": concepts.total,
+                "concepts_correct": concepts.correct,
+            }
         click.echo(json.dumps(record, ensure_ascii=False))
         return
     sections = [_details(report)] if details else []
@@ -52,6 +68,18 @@ def score(
     if column:
         sections.append(_groups(column, groups))
     click.echo("\n\n".join(filter(None, [*sections, _summary(report)])))
+    if concepts:
+        accuracy = "n/a" if concepts.accuracy is None else f"{concepts.accuracy:.2f}%"
+        click.echo(f"Concept accuracy {accuracy}  (concepts {concepts.total}, correct {concepts.correct})")
+
+
+def _score_concepts(said: "Transcripts", heard: "Transcripts", grammar: str | None) -> "ConceptScore | None":
+    from asr.grammars import example_path
+    from asr.scoring.concepts import find_both, score_concepts
+    from lm.grammar import Grammar
+
+    both = find_both(said, heard, Grammar.load(example_path(grammar)) if grammar else None)
+    return score_concepts(*both) if both else None
 
 
 def _totals(report: "Report") -> dict[str, Any]:

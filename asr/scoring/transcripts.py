@@ -37,6 +37,7 @@ class Transcripts:
 
     texts: dict[str, str]
     columns: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)  # Where each id stands, such as "test.tsv:12".
 
     def column(self, name: str) -> dict[str, str]:
         """Each id's value in a column; empty if there is no such column."""
@@ -179,6 +180,8 @@ def _json_entries(path: Path, lines: _Lines) -> Iterator[_Entry]:
         match record:
             case {"id": str() | int() as name, "text": str(text)}:
                 columns = {key.lower(): str(value) for key, value in record.items() if isinstance(value, str | int)}
+                if "concepts" in record and "concepts" not in columns:
+                    columns["concepts"] = json.dumps(record["concepts"])
                 yield _Entry(str(name), text, f"{path}:{number}", columns)
             case _:
                 raise InputError(f'{path}:{number}: expected one JSON object a line, with "id" and "text"')
@@ -209,5 +212,7 @@ def _collect(entries: Iterable[_Entry]) -> Transcripts:
         if (first := by_id.setdefault(entry.id, entry)) is not entry:
             raise InputError(f"{entry.origin}: duplicate id {entry.id!r}, first at {first.origin}; rename one")
     return Transcripts(
-        {name: entry.text for name, entry in by_id.items()}, {name: entry.columns for name, entry in by_id.items()}
+        {name: entry.text for name, entry in by_id.items()},
+        {name: entry.columns for name, entry in by_id.items()},
+        {name: entry.origin for name, entry in by_id.items()},
     )
