@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from asr.activity.segments import Segment, segment
     from asr.adaptation import adapt
     from asr.alignment.aligner import Aligner, align
+    from asr.examples.index import ExampleIndex
+    from asr.isolated.classifier import WordClassifier
     from asr.model import Model
     from asr.recognizer import Recognizer
     from asr.results import Partial, Transcript, Word
@@ -29,6 +31,8 @@ __all__ = [
     "SearchSettings",
     "Transcript",
     "Word",
+    "WordClassifier",
+    "ExampleIndex",
     "adapt",
     "align",
     "train",
@@ -46,6 +50,8 @@ _MODULES = {
     "SearchSettings": "search.settings",
     "Transcript": "results",
     "Word": "results",
+    "WordClassifier": "isolated.classifier",
+    "ExampleIndex": "examples.index",
     "adapt": "adaptation",
     "train": "training.train",
 }

@@ -15,6 +15,7 @@ from asr.cli.lexicon import lexicon
 from asr.cli.listen import listen
 from asr.cli.lm import lm
 from asr.cli.score import score
+from asr.cli.search import search
 from asr.cli.segment import segment, tune
 from asr.cli.train import train
 from lm.errors import InputError
@@ -39,7 +40,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[decode, listen, segment, tune, align, train, adapt, score, info, lm, lexicon],
+    commands=[decode, listen, segment, tune, search, align, train, adapt, score, info, lm, lexicon],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="nicebeach")

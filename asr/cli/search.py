@@ -1,0 +1,55 @@
+"""`asr search`: finding a word from a spoken example."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from asr.cli import batch, options
+
+if TYPE_CHECKING:
+    from asr.corpus import Utterance
+    from asr.results import Hit
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--example", "-e", "examples", metavar="AUDIO", multiple=True, required=True, help="The word, spoken. Repeatable."
+)
+@click.option("--threshold", type=float, help="The least score of a hit: 0 is chance and 1 the most.  [default: 0.35]")
+@options.output_format("text", "json")
+@options.output
+@options.channel
+@options.jobs
+def search(
+    inputs: tuple[str, ...],
+    examples: tuple[str, ...],
+    threshold: float | None,
+    output_format: str,
+    output: Path | None,
+    channel: int | None,
+    jobs: int | None,
+) -> None:
+    """Print where a word is said, given a recording of it in any language.
+
+    An INPUT is an audio file, a folder, a manifest, or - for standard input. Examples that sound alike are combined.
+    """
+    from asr.examples.query import THRESHOLD, Heard, Query
+    from asr.formats.hits import render
+
+    work, query = batch.Batch(inputs, channel), Query(*examples)
+    if len(query.words) > 1:
+        words = "; ".join(" + ".join(example.keyword for example in word) for word in query.words)
+        log.info("The examples sound like %d words, which are sought separately: %s", len(query.words), words)
+
+    def find(utterance: "Utterance") -> list["Hit"]:
+        return query.hits(Heard.read(utterance), THRESHOLD if threshold is None else threshold)
+
+    def show(utterance: "Utterance", hits: list["Hit"]) -> str:
+        return render(utterance.id, hits, output_format, named=work.named)
+
+    work.write(work.each(find, jobs), show, output, examples)

@@ -1,0 +1,1 @@
+"""Search by spoken example: posteriorgrams compared by subsequence dynamic time warping."""

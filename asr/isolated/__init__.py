@@ -1,0 +1,1 @@
+"""Isolated words: a classifier with one whole-word HMM for each label."""
