@@ -14,14 +14,17 @@ if TYPE_CHECKING:
     from asr.isolated.classifier import WordClassifier
     from asr.model import Model
     from asr.recognizer import Recognizer
-    from asr.results import Partial, Transcript, Word
+    from asr.results import Hit, Partial, Transcript, Word
     from asr.search.settings import SearchSettings
+    from asr.spotting.spotter import Spotter
     from asr.training.train import train
 
 __version__ = "0.1.0"
 __all__ = [
     "Aligner",
     "Detector",
+    "Hit",
+    "Spotter",
     "InputError",
     "Partial",
     "Segment",
@@ -39,6 +42,8 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Hit": "results",
+    "Spotter": "spotting.spotter",
     "Detector": "activity.detectors",
     "Segment": "activity.segments",
     "segment": "activity.segments",

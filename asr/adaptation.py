@@ -85,7 +85,9 @@ def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
     spoken = {word for utterance in corpus.utterances for word in words(utterance.text or "")}
     unknown = guess(missing_words(sorted(spoken), model.vocabulary.index), model.letter_to_sound, model.phones, n=3)
     model = dataclasses.replace(model, vocabulary=model.vocabulary.extended(unknown))
-    decoder = Decoder(model, build_network(model.vocabulary, model.lm.words), SearchSettings(first_beam=11.0))
+    decoder = Decoder(
+        model, build_network(model.vocabulary, model.lm.words), model.lm.automaton, SearchSettings(first_beam=11.0)
+    )
     features = [np.zeros((0, model.acoustic.front_end.projection.shape[1]), np.float32)]
     parts, frames = [Posteriors(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))], 0
     for utterance in corpus.utterances:
@@ -107,7 +109,9 @@ def _align(utterance: Utterance, decoder: Decoder) -> Iterator[tuple[np.ndarray,
     # As decoding will hear it, except that a text needs all of its audio.
     gate = functools.partial(Gate, detector, Smoothing(0, 0) if utterance.text else detector.for_decoding, rate)
     speech = scan_given(utterance, None, None, rate, lambda blocks: list(pieces(gate().scan(blocks))))
-    heard = [each for each in (cleaned(piece, decoder.model) for piece in speech) if len(each[0].values)]
+    heard = [
+        each for each in (cleaned(piece, decoder.model, decoder.settings) for piece in speech) if len(each[0].values)
+    ]
     normalised = map(acoustic.front_end.features, subtract_means([cepstra for cepstra, _ in heard]))
     voice = [Heard(features, hints) for features, (_, hints) in zip(normalised, heard, strict=True)]
     if not utterance.text:

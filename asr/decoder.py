@@ -1,8 +1,8 @@
-"""Features in, lattices out: a quick first pass, a transform for the voice, and a second pass."""
+"""Searching a voice: a quick first pass, a transform for the voice, and a second pass."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,12 @@ from asr.acoustic.graphs import combine, expand
 from asr.acoustic.mixtures import with_squares
 from asr.arrays import offsets
 from asr.lattice.building import lattice_of, word_graph
-from asr.lattice.graph import Lattice
 from asr.model import Model
-from asr.search.beam import BeamSearch, Hints
+from asr.search.beam import BeamSearch, Hints, Hypothesis
 from asr.search.lookahead import new_lookahead
 from asr.search.network import Network
 from asr.search.settings import SearchSettings
+from lm.automaton import Automaton
 
 _SUPERVISION_BEAM = 3.0
 _FIRST_GAUSSIAN_SHARE, _FIRST_STRIDE = 0.4, 1
@@ -35,20 +35,17 @@ class Heard(NamedTuple):
 class Decoder:
     """One thread's searches."""
 
-    def __init__(self, model: Model, network: Network, settings: SearchSettings) -> None:
-        self.model, self.network, self.settings = model, network, settings
-        self._cache = new_lookahead(network, model.lm.automaton)
+    def __init__(self, model: Model, network: Network, prior: Automaton, settings: SearchSettings) -> None:
+        self.model, self.network, self.prior, self.settings = model, network, prior, settings
+        self._cache = new_lookahead(network, prior)
 
-    def lattices(self, voice: Sequence[Heard]) -> list[Lattice]:
-        """A lattice for each of one speaker's utterances, with times from its first frame."""
+    def search(self, voice: Sequence[Heard]) -> Iterator[tuple[BeamSearch, Hypothesis]]:
+        """For each of one speaker's utterances in turn, the search that has just finished it, and its best path."""
         if self.adapts:
             transform = self.transform(voice)
             voice = [each._replace(features=apply_transform(transform, each.features)) for each in voice]
-        lattices = []
         for each in voice:
-            self._last_pass.decode(each.features, self.hints(each, adapted=self.adapts))
-            lattices.append(lattice_of(self._last_pass, self.model.vocabulary))
-        return lattices
+            yield self._last_pass, self._last_pass.decode(each.features, self.hints(each, adapted=self.adapts))
 
     def hints(self, heard: Heard, *, adapted: bool = False) -> Hints | None:
         if heard.hints is None or not (cleaner := self.model.cleaner):
@@ -79,7 +76,7 @@ class Decoder:
     def live_search(self) -> BeamSearch:
         """One unadapted pass that keeps close behind the audio."""
         hmms = self.model.acoustic.hmms
-        return BeamSearch(self.network, self.model.lm.automaton, hmms, self.settings, self._cache, _LIVE_BLOCK)
+        return BeamSearch(self.network, self.prior, hmms, self.settings, self._cache, _LIVE_BLOCK)
 
     @functools.cached_property
     def _first_pass(self) -> BeamSearch:
@@ -90,9 +87,9 @@ class Decoder:
             lattice_beam=_SUPERVISION_BEAM,
             stride=_FIRST_STRIDE,
         )
-        return BeamSearch(self.network, self.model.lm.automaton, self.model.acoustic.hmms, settings, self._cache)
+        return BeamSearch(self.network, self.prior, self.model.acoustic.hmms, settings, self._cache)
 
     @functools.cached_property
     def _last_pass(self) -> BeamSearch:
         hmms = self.model.acoustic.final_hmms if self.adapts else self.model.acoustic.hmms
-        return BeamSearch(self.network, self.model.lm.automaton, hmms, self.settings, self._cache)
+        return BeamSearch(self.network, self.prior, hmms, self.settings, self._cache)

@@ -1,10 +1,14 @@
 """Audio in, words out."""
 
+import dataclasses
 import functools
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from asr.activity.detectors import Detector
 from asr.batches import map_over_voices, read_and_run
+from asr.commands.matching import GRAMMAR_PRESETS, GrammarLike, Matcher, as_grammar
 from asr.corpus import Utterance
 from asr.corpus.given import Audio, scan_given, start_of
 from asr.model import Model
@@ -17,16 +21,19 @@ from asr.words import WordList, as_lexicon, as_lm
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
+from lm.grammar import Grammar
 from lm.model import NgramModel
+
+_MOST_READY = 8  # grammars that stay compiled
 
 
 class Recognizer:
     """A model made ready to decode. Threads may share one.
 
     `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's,
-    and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices.
-    `preset` is "fast", "default", "accurate", or settings of your own. `detector` finds the speech: see
-    `Detector.load`.
+    and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices. For
+    `grammar` see `use_grammar`, and for `detector`, `Detector.load`. `preset` is "fast", "default", "accurate", or
+    settings of your own, and any field of `SearchSettings` may be given to change it.
     """
 
     def __init__(
@@ -37,28 +44,57 @@ class Recognizer:
         lexicon: Lexicon | PathLike | None = None,
         text: PathLike | None = None,
         rescore: NgramModel | PathLike | None = None,
+        grammar: GrammarLike | None = None,
         preset: str | SearchSettings = "default",
         detector: Detector | PathLike | None = None,
+        **changes: Any,
     ) -> None:
         model = model if isinstance(model, Model) else Model.load(model)
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
-        self.settings = settings_for(preset, model.gaussians)
-        model = model if text is None else model.with_text(text)
-        self._transcriber = Transcriber(model, self.settings, model.detector(detector), as_lm(rescore))
+        self.settings = dataclasses.replace(settings_for(preset, model.gaussians), **changes)
+        self._grammar_settings = (
+            dataclasses.replace(GRAMMAR_PRESETS[preset], **changes)
+            if isinstance(preset, str)
+            else dataclasses.replace(self.settings, garbage=self.settings.garbage or GRAMMAR_PRESETS["default"].garbage)
+        )
+        self.model = model if text is None else model.with_text(text)
+        self.detector, self._rescoring = model.detector(detector), as_lm(rescore)
+        self._ready: dict[Grammar | None, Transcriber] = {}
+        self._preparing = threading.Lock()
+        self.grammar: Grammar | None = None
+        if grammar is not None:
+            self.use_grammar(grammar)
 
-    @property
-    def model(self) -> Model:
-        return self._transcriber.model
+    def use_grammar(self, grammar: GrammarLike | None, *, rule: str | None = None) -> Grammar | None:
+        """From the next utterance on, recognise only what a grammar allows, or with None anything again.
 
-    @property
-    def detector(self) -> Detector:
-        return self._transcriber.detector
+        It is a file, the name of an example, a list of phrases, an nltk.CFG, or what an earlier call returned, which
+        is the quickest to go back to. `rule` chooses among a file's rules.
+        """
+        chosen = None if grammar is None else as_grammar(grammar, self.model, rule)
+        self._transcriber_for(chosen)
+        self.grammar = chosen
+        return chosen
 
     def add_words(self, words: WordList) -> None:
         """Make words recognisable from now on: see `Model.with_words`."""
-        old = self._transcriber
-        self._transcriber = Transcriber(old.model.with_words(words), old.settings, old.detector, old.rescoring)
+        with self._preparing:
+            self.model, self._ready = self.model.with_words(words), {}
+
+    @property
+    def _transcriber(self) -> Transcriber:
+        return self._transcriber_for(self.grammar)
+
+    def _transcriber_for(self, grammar: Grammar | None) -> Transcriber:
+        with self._preparing:
+            ready = self._ready.pop(grammar, None) or (
+                Transcriber(self.model, self.settings, self.detector, self._rescoring)
+                if grammar is None
+                else Matcher(self.model, self._grammar_settings, self.detector, grammar)
+            )
+            self._ready = dict([*self._ready.items(), (grammar, ready)][-_MOST_READY:])
+            return ready
 
     def transcribe(
         self,

@@ -1,6 +1,7 @@
 """What recognition returns."""
 
 import functools
+import math
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -25,14 +26,17 @@ class Transcript:
 
     words: tuple[Word, ...]
     pieces: tuple[Lattice, ...] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
-    lattice_beam: float = field(default=float("inf"), repr=False, compare=False)
+    lattice_beam: float = field(default=math.inf, repr=False, compare=False)
+    concepts: dict[str, str] | None = None  # With a grammar, None means that the speech does not match it.
     final: ClassVar[bool] = True
 
     @classmethod
     def joined(cls, parts: "list[Transcript]") -> "Transcript":
         """Consecutive parts of one recording."""
         words, pieces = (word for part in parts for word in part.words), (one for part in parts for one in part.pieces)
-        return cls(tuple(words), tuple(pieces), *(part.lattice_beam for part in parts[:1]))
+        matches = [part.concepts for part in parts if part.concepts is not None]
+        concepts = {name: value for match in matches for name, value in match.items()} if matches else None
+        return cls(tuple(words), tuple(pieces), min((part.lattice_beam for part in parts), default=math.inf), concepts)
 
     @property
     def text(self) -> str:

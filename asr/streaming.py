@@ -15,7 +15,6 @@ from asr.features.cleaning import Cleaning
 from asr.features.front_end import BANDS, CONTEXT, to_cepstra
 from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.features.recordings import LONGEST_PIECE
-from asr.lattice.building import lattice_of
 from asr.parallel import one_blas_thread
 from asr.results import Partial, Transcript
 from asr.transcription import Transcriber
@@ -113,9 +112,7 @@ class _Utterance:
                 self._features(self._searched, end), None if self._hints is None else self._hints[self._searched :]
             )
             self._search.hear(heard.features, self._decoder.hints(heard))
-            self._searched, vocabulary = end, self._model.vocabulary
-            words = (vocabulary.word[segment.pronunciation] for segment in self._search.likeliest())
-            self.guess = " ".join(vocabulary.words[word] for word in words if word)
+            self._searched, self.guess = end, self._transcriber.guess(self._search.likeliest())
 
     def should_end(self) -> bool:
         if self.frames < _LONG:
@@ -125,10 +122,7 @@ class _Utterance:
     def finish(self, latest: float) -> Transcript:
         with self._loan:
             self.hear(self.energies[:0], last=True)
-            self._search.finish()
-            return self._transcriber.transcript(
-                lattice_of(self._search, self._model.vocabulary).between(self._start, latest)
-            )
+            return self._transcriber.conclude(self._search, self._search.finish(), self._start, latest)
 
     def _features(self, first: int, end: int) -> np.ndarray:
         skipped = max(0, min(len(self.energies) - _MEAN_FRAMES, self._own + first - CONTEXT))

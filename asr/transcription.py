@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from asr.acoustic.vocabulary import SILENCE
 from asr.activity.detectors import DEGRADED, SPEECH, Detector
 from asr.activity.gate import Gate, Speech, pieces
 from asr.confidence import choose_words
@@ -15,17 +16,18 @@ from asr.features.cleaning import Cleaning
 from asr.features.front_end import Cepstra, subtract_means, to_cepstra
 from asr.features.likeness import alike
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, even_runs
+from asr.lattice.building import lattice_of
 from asr.lattice.consensus import confusion_network
-from asr.lattice.graph import Lattice
 from asr.lattice.rescoring import rescore
 from asr.model import Model
 from asr.parallel import Workers
 from asr.results import Transcript
+from asr.search.beam import BeamSearch, Hypothesis, Segment
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings
+from lm.automaton import Automaton
 from lm.model import NgramModel
 
-NEEDS_CLEANING = 0.3  # the detector's probability that speech is degraded
 _MOST_PIECES = 200  # in a run; grouping them by voice takes the square of their number
 
 
@@ -48,8 +50,16 @@ class Transcriber:
     def __init__(
         self, model: Model, settings: SearchSettings, detector: Detector, rescoring: NgramModel | None
     ) -> None:
-        self.model, self.settings, self.detector, self.rescoring = model, settings, detector, rescoring
-        self._network = build_network(model.vocabulary, model.lm.words, settings.word_penalty)
+        self.rescoring = rescoring
+        self._prepare(model, settings, detector, model.lm.automaton, model.lm.words)
+
+    def _prepare(
+        self, model: Model, settings: SearchSettings, detector: Detector, prior: Automaton, words: Sequence[str]
+    ) -> None:
+        self.model, self.settings, self.detector, self._prior = model, settings, detector, prior
+        self._network = build_network(
+            model.vocabulary, words, settings.word_penalty, noise=settings.garbage is not None
+        )
         self._idle: list[Decoder] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,7 +72,7 @@ class Transcriber:
         try:
             decoder = self._idle.pop()
         except IndexError:
-            decoder = Decoder(self.model, self._network, self.settings)
+            decoder = Decoder(self.model, self._network, self._prior, self.settings)
         yield decoder
         self._idle.append(decoder)
 
@@ -100,7 +110,7 @@ class Transcriber:
 
     def decode(self, run: Sequence[Piece], *, one_voice: bool) -> list[Transcript]:
         """A transcript for each piece. Unless they are known to be of `one_voice`, those that sound alike are found."""
-        cepstra, hints = zip(*(cleaned(piece.speech, self.model) for piece in run), strict=True)
+        cepstra, hints = zip(*(cleaned(piece.speech, self.model, self.settings) for piece in run), strict=True)
         heard, transcripts = [i for i, own in enumerate(cepstra) if len(own.values)], [Transcript(())] * len(run)
         together = one_voice or sum(len(own.values) for own in cepstra) <= LONGEST_PIECE
         groups = [heard] if together else [[heard[i] for i in group] for group in alike([cepstra[i] for i in heard])]
@@ -108,23 +118,27 @@ class Transcriber:
             for group in filter(None, groups):
                 features = map(self.model.acoustic.front_end.features, subtract_means([cepstra[i] for i in group]))
                 voice = [Heard(rows, hints[i]) for i, rows in zip(group, features, strict=True)]
-                for i, lattice in zip(group, decoder.lattices(voice), strict=True):
-                    transcripts[i] = self.transcript(lattice.between(run[i].start, run[i].latest))
+                for i, (search, best) in zip(group, decoder.search(voice), strict=True):
+                    transcripts[i] = self.conclude(search, best, run[i].start, run[i].latest)
         return transcripts
 
-    def transcript(self, lattice: Lattice) -> Transcript:
+    def guess(self, segments: list[Segment]) -> str:
+        """The words of a path."""
+        words = (self.model.vocabulary.word[segment.pronunciation] for segment in segments)
+        return " ".join(self.model.vocabulary.words[word] for word in words if word != SILENCE)
+
+    def conclude(self, search: BeamSearch, best: Hypothesis, start: float, latest: float) -> Transcript:
+        """The result of a finished search, on a clock on which it begins at `start` and nothing is after `latest`."""
+        lattice = lattice_of(search, self.model.vocabulary).between(start, latest)
         lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
         words = choose_words(confusion_network(lattice, self.settings.lattice_beam))
         return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
 
 
-def cleaned(speech: Speech, model: Model) -> tuple[Cepstra, np.ndarray | None]:
+def cleaned(speech: Speech, model: Model, settings: SearchSettings) -> tuple[Cepstra, np.ndarray | None]:
     """Cepstra, and hints if the detector finds the speech degraded and the model has a cleaner."""
-    energies, hints, weights = speech.energies, None, speech.probabilities[:, SPEECH] + 1e-6
-    if (
-        model.cleaner
-        and energies.any()
-        and np.average(speech.probabilities[:, DEGRADED], weights=weights) > NEEDS_CLEANING
-    ):
+    energies, hints = speech.energies, None
+    degraded = np.average(speech.probabilities[:, DEGRADED], weights=speech.probabilities[:, SPEECH] + 1e-6)
+    if model.cleaner and degraded >= settings.clean_above and energies.any():
         energies, hints = Cleaning(model.cleaner).push(energies, last=True)
     return to_cepstra([energies]), hints

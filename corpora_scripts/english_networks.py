@@ -22,7 +22,7 @@ from corpora_scripts.english_model import without_repeats
 
 SCENES, DETECTOR_STEPS, CLEANER_STEPS = 8000, 3500, 4500
 MISS_WEIGHT = 3.0  # Lost speech is worse than a little extra noise.
-_SHORTEST_PAUSE = 30  # frames: a shorter one counts as speech
+_SHORTEST_PAUSE = 50  # frames: people who mark turns count a shorter one as speech
 
 
 def build_networks(manifests: Sequence[Path], tuning: Path, noise: Path, english: Path, output: Path) -> None:

@@ -17,6 +17,7 @@ from asr.cli.lm import lm
 from asr.cli.score import score
 from asr.cli.search import search
 from asr.cli.segment import segment, tune
+from asr.cli.spot import spot
 from asr.cli.train import train
 from lm.errors import InputError
 
@@ -40,7 +41,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[decode, listen, segment, tune, search, align, train, adapt, score, info, lm, lexicon],
+    commands=[decode, listen, segment, tune, spot, search, align, train, adapt, score, info, lm, lexicon],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="nicebeach")

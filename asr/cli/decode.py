@@ -70,7 +70,17 @@ def decode(inputs: tuple[str, ...], output_format: str | None, output: Path | No
             transcript = dataclasses.replace(transcript, words=tuple(with_digits(transcript.words)))
         if chosen in _CAPTIONS:
             return getattr(captions, chosen)(heard_cues(transcript.words, limits, english=recognizer.model.is_english))
-        return render(utterance.id, transcript, chosen, named=work.named, nbest=given["nbest"]) + "\n"
+        return (
+            render(
+                utterance.id,
+                transcript,
+                chosen,
+                named=work.named,
+                nbest=given["nbest"],
+                concepts=bool(given["grammar"]),
+            )
+            + "\n"
+        )
 
     results = recognizer.transcribe_all(work.utterances, jobs=given["jobs"], scheduler=given["scheduler"])
     if chosen in _CAPTIONS:

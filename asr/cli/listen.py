@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@live.options
+@click.argument("source", metavar="[- | MICROPHONE]", required=False)
+@live.rate
 @click.option(
     "--pause",
     type=click.FloatRange(0.05, 30),
@@ -36,6 +37,8 @@ def listen(pause: float, output_format: str, partial: bool, **given: Any) -> Non
             if output_format == "json" and (result.final or partial):
                 words = list(map(dataclasses.asdict, getattr(result, "words", ())))
                 record = {"id": source.name, "final": result.final, "text": result.text, "words": words}
+                if result.final and recognizer.grammar:
+                    record["concepts"] = getattr(result, "concepts", None)
                 print(json.dumps(record, ensure_ascii=False), flush=True)
             elif output_format == "text":
                 if (

@@ -8,7 +8,7 @@ import signal
 import struct
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
 import click
@@ -20,16 +20,13 @@ log = logging.getLogger(__name__)
 _RATE = 16000
 _CHUNK_BYTES = 1 << 13
 
+rate = click.option("--rate", type=int, help=f"The sample rate of raw live audio.  [default: {_RATE}]")
+
 
 class Source(NamedTuple):
     name: str
     rate: int
     chunks: Generator[bytes, None, None]  # 16-bit mono. They end at Ctrl-C, so that the last words are not lost.
-
-
-def options(command: Callable[..., None]) -> Callable[..., None]:
-    rate = click.option("--rate", type=int, help=f"The sample rate of raw audio.  [default: {_RATE}]")
-    return click.argument("source", metavar="[- | MICROPHONE]", required=False)(rate(command))
 
 
 def open_source(source: str | None, rate: int | None) -> Source:

@@ -17,6 +17,12 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the work
 output = click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the results to a file."
 )
+preset = click.option(
+    "--preset",
+    type=click.Choice(["fast", "default", "accurate"]),
+    default="default",
+    help="Trade errors for speed: fast makes one pass, and accurate searches wider.",
+)
 detector = click.option(
     "--detector", metavar="NAME", help="The speech detector: gmm, mlp, lstm, cg-lstm, none, or a file from `asr tune`."
 )

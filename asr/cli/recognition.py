@@ -1,6 +1,5 @@
 """The options that choose a recogniser, for files and for live audio alike."""
 
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,13 +23,12 @@ def language_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--text", metavar="FILE", help="Mix text from your own domain into the language model."),
         click.option("--add-words", metavar="FILE", help="New words, one a line, with or without their phones."),
         click.option("--rescore", metavar="ARPA", help="Rescore the lattices with a larger language model."),
-        options.detector,
         click.option(
-            "--preset",
-            type=click.Choice(["fast", "default", "accurate"]),
-            default="default",
-            help="Trade errors for speed: fast makes one pass, and accurate searches wider.",
+            "--grammar", metavar="FILE", help="Recognise only what this allows: JSGF, a CFG, or a list of phrases."
         ),
+        click.option("--rule", metavar="NAME", help="The grammar's rule to use.  [default: all public ones]"),
+        options.detector,
+        options.preset,
         click.option("--beam", type=_POSITIVE, help="Wider is slower and makes fewer search errors."),
         click.option("--lm-weight", type=_POSITIVE, help="How much the language model counts against the sound."),
     ]
@@ -41,19 +39,21 @@ def language_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def files(given: dict[str, Any]) -> list[Path | str | None]:
     """All that the recogniser reads."""
-    return [*(given[name] for name in (*_LANGUAGE, "add_words")), *options.files_in(given["model"])]
+    return [*(given[name] for name in (*_LANGUAGE, "add_words", "grammar")), *options.files_in(given["model"])]
 
 
 def recognizer(given: dict[str, Any]) -> "Recognizer":
-    from asr.model import Model
     from asr.recognizer import Recognizer
-    from asr.search.settings import settings_for
     from asr.words import read_word_list
 
     changes = {name: given[name] for name in ("adapt", "beam", "lm_weight") if given.get(name) is not None}
-    model = Model.load(given["model"])
-    settings = dataclasses.replace(settings_for(given["preset"], model.gaussians), **changes)
-    ready = Recognizer(model, preset=settings, **{name: given[name] for name in _LANGUAGE})
+    if given["grammar"] and any(given[name] for name in ("lm", "text", "rescore")):
+        raise click.UsageError("A --grammar takes the place of --lm, --text and --rescore; give one or the other.")
+    if given["rule"] and not given["grammar"]:
+        raise click.UsageError("--rule needs a --grammar.")
+    ready = Recognizer(given["model"], preset=given["preset"], **{name: given[name] for name in _LANGUAGE}, **changes)
     if given["add_words"]:
         ready.add_words(read_word_list(given["add_words"], ready.model.phones))
+    if given["grammar"]:
+        ready.use_grammar(given["grammar"], rule=given["rule"])
     return ready

@@ -8,13 +8,27 @@ from asr.formats.slf import slf
 from asr.results import Transcript
 
 
-def render(name: str, transcript: Transcript, output_format: str, *, named: bool, nbest: int | None = None) -> str:
+def render(
+    name: str,
+    transcript: Transcript,
+    output_format: str,
+    *,
+    named: bool,
+    nbest: int | None = None,
+    concepts: bool = False,
+) -> str:
     """`named` puts the name before each line of text. The other formats always have it."""
     if output_format == "slf":
         return slf(name, transcript.lattice)
     alternatives = transcript.alternatives(nbest) if nbest else []
     if output_format == "json":
-        record = {"id": name, "text": transcript.text, "words": [dataclasses.asdict(word) for word in transcript.words]}
+        record: dict[str, object] = {
+            "id": name,
+            "text": transcript.text,
+            "words": [dataclasses.asdict(word) for word in transcript.words],
+        }
+        if concepts:
+            record["concepts"] = transcript.concepts
         if nbest:
             record["alternatives"] = [{"text": text, "score": round(score, 3)} for text, score in alternatives]
         return json.dumps(record, ensure_ascii=False)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.hmms import Hmms
-from asr.acoustic.tying import POSITIONS
-from asr.acoustic.vocabulary import SILENCE
+from asr.acoustic.tying import POSITIONS, STATES_PER_PHONE
+from asr.acoustic.vocabulary import NOISE, SILENCE
 from asr.search import tokens
 from asr.search.forecast import look_ahead, new_forecast, pair_model
 from asr.search.links import WordArcs, word_arcs
@@ -19,7 +19,7 @@ from lm.jit import int64, kernel
 
 _FRAMES_PER_BLOCK = 160
 _HORIZON = 32  # the fewest frames that the forecast sees ahead
-_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.5, 1.5  # where there are hints
+_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.7, 0.6  # where there are hints
 _LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 
@@ -63,6 +63,7 @@ class BeamSearch:
         self._block = block
         self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
         self.network, self.prior, self.settings = network, prior, settings
+        self._noise_states = hmms.tying.target[NOISE * STATES_PER_PHONE :][:STATES_PER_PHONE]
         self._stay = np.log(hmms.stay)
         capacity, phones = _HEADROOM * settings.most_tokens, hmms.tying.members.shape[1]
         uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
@@ -101,6 +102,8 @@ class BeamSearch:
             if hints:
                 scores *= np.float32(_MIXTURES_WEIGHT)
                 scores += (hints.states @ (np.float32(_HINTS_WEIGHT) * hints.frames[first:][: len(block)].T)).T
+            if (garbage := self.settings.garbage) is not None:
+                scores[:, self._noise_states] = scores.max(axis=1, keepdims=True) - np.float32(garbage)
             self.advance(scores)
 
     def begin(self) -> None:

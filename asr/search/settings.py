@@ -18,6 +18,8 @@ class SearchSettings:
     adapt: bool = True
     first_beam: float = 7.5  # for the pass that only serves adaptation
     stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
+    clean_above: float = 0.85  # A model's cleaner is used where the detector is surer than this that it is needed.
+    garbage: float | None = None  # If given, the noise phone scores this far below each frame's best state.
 
     def __post_init__(self) -> None:
         for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam", "stride":

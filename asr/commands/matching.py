@@ -1,0 +1,126 @@
+"""Deciding whether what was said is a sentence of the grammar."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from asr.acoustic.vocabulary import SILENCE
+from asr.activity.detectors import Detector
+from asr.alignment.tokens import tokenize
+from asr.commands.prior import CUT_OFF, GARBAGE, HESITATION, grammar_prior, meant
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.grammars import example_path
+from asr.lattice.building import lattice_of
+from asr.lattice.graph import Lattice
+from asr.model import Model
+from asr.results import Transcript, Word
+from asr.search.beam import BeamSearch, Hypothesis, Segment
+from asr.search.settings import SearchSettings
+from asr.transcription import Transcriber
+from lm.files import PathLike
+from lm.grammar import Grammar
+
+GrammarLike = Grammar | PathLike | list[str] | tuple[str, ...] | Any  # Any is for an nltk.CFG.
+
+GRAMMAR_PRESETS = {
+    "fast": SearchSettings(beam=11.0, lm_weight=12.0, gaussian_beam=12.0, adapt=False, garbage=5.5, stride=2),
+    "default": SearchSettings(beam=14.0, lm_weight=12.0, gaussian_beam=16.0, adapt=False, garbage=5.5),
+    "accurate": SearchSettings(
+        beam=18.0, most_tokens=4000, lm_weight=12.0, first_beam=14.0, clean_above=0, garbage=5.5
+    ),
+}
+_LEAST_PAUSE = 2.0  # seconds between two commands in a file
+_MOST_GARBAGE = 35, 0.1  # frames, and a further share of the sentence's own
+_MOST_STUMBLING = 100, 1.2
+_POSTERIOR_SCALE = 0.4
+
+
+def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None) -> Grammar:
+    """From a file, the name of an example, a list of phrases or an nltk.CFG.
+
+    In English, digits offer their spoken forms.
+    """
+
+    @functools.cache
+    def spoken(written: str) -> list[list[str]]:
+        if written in model.vocabulary.index:
+            return [[written]]
+        ways: list[list[str]] = [[]]
+        for token in tokenize(written, english=model.is_english, known=model.vocabulary.index):
+            ways = [[*way, *form] for way in ways for form in token.forms][:16]
+        return ways
+
+    if isinstance(grammar, Grammar):
+        return grammar
+    if isinstance(grammar, list | tuple):
+        return Grammar.from_phrases(grammar, spoken=spoken)
+    if hasattr(grammar, "productions"):
+        return Grammar.from_cfg(grammar, spoken=spoken)
+    return Grammar.load(example_path(grammar), rule=rule, spoken=spoken)
+
+
+class Matcher(Transcriber):
+    """A transcriber whose result is a sentence of the grammar with its concepts, or no words at all."""
+
+    def __init__(self, model: Model, settings: SearchSettings, detector: Detector, grammar: Grammar) -> None:
+        self._arguments, self.grammar, prior = (
+            (model, settings, detector, grammar),
+            grammar,
+            grammar_prior(grammar, model),
+        )
+        self._numbers = {word: number for number, word in enumerate(grammar.words)}
+        smoothing = dataclasses.replace(detector.for_decoding, least_pause=_LEAST_PAUSE)
+        self._prepare(
+            dataclasses.replace(model, vocabulary=prior.vocabulary),
+            settings,
+            dataclasses.replace(detector, for_decoding=smoothing),
+            prior.automaton,
+            prior.words,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matcher, self._arguments
+
+    def guess(self, segments: list[Segment]) -> str:
+        return " ".join(word for word in super().guess(segments).split() if word in self._numbers)
+
+    def conclude(self, search: BeamSearch, best: Hypothesis, start: float, latest: float) -> Transcript:
+        vocabulary = self.model.vocabulary
+        sounds = [
+            (vocabulary.words[vocabulary.word[x.pronunciation]], x) for x in best.segments if x.pronunciation != SILENCE
+        ]
+        own = [(word, segment) for word, segment in sounds if word in self._numbers]
+        places = meant(self.grammar, [self._numbers[word] for word, _ in own]) if best.score > -np.inf else None
+        if places is None or not _explains(sentence := [own[place] for place in places], sounds):
+            return Transcript(())
+        lattice = lattice_of(search, vocabulary).with_own_words()
+        words = tuple(
+            Word(word, *(round(min(start + t / FRAMES_PER_SECOND, latest), 3) for t in segment[1:]), confidence)
+            for (word, segment), confidence in zip(sentence, _confidences(sentence, lattice), strict=True)
+        )
+        concepts = self.grammar.concepts([word for word, _ in sentence])
+        return Transcript(words, (lattice.between(start, latest),), self.settings.lattice_beam, concepts)
+
+
+def _explains(sentence: list[tuple[str, Segment]], sounds: list[tuple[str, Segment]]) -> bool:
+    """Whether all that was said beside the sentence is little enough to be a stumble."""
+
+    def frames(words: list[tuple[str, Segment]]) -> int:
+        return sum(segment.end - segment.start for _, segment in words)
+
+    own, garbage = frames(sentence), frames([sound for sound in sounds if sound[0] == GARBAGE])
+    stumbling = frames([sound for sound in sounds if sound[0] != HESITATION]) - own
+    fragments = sum(word.endswith(CUT_OFF) for word, _ in sounds)
+    limits = (constant + share * own for constant, share in (_MOST_GARBAGE, _MOST_STUMBLING))
+    return garbage <= next(limits) and stumbling <= next(limits) and fragments <= 1 + len(sentence) // 3
+
+
+def _confidences(sentence: list[tuple[str, Segment]], lattice: Lattice) -> list[float]:
+    """The share of the paths, garbage included, that have each word at its middle."""
+    posteriors, spellings = lattice.posteriors(_POSTERIOR_SCALE), np.take(lattice.words, lattice.arcs["word"])
+    starts, ends = (lattice.times[lattice.arcs[side]] * FRAMES_PER_SECOND for side in ("source", "target"))
+    middles = ((word, (segment.start + segment.end) / 2 + 0.25) for word, segment in sentence)
+    shares = (posteriors[(spellings == word) & (starts < middle) & (middle < ends)].sum() for word, middle in middles)
+    return [round(0.98 * min(float(share), 1), 3) for share in shares]

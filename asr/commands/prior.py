@@ -1,0 +1,97 @@
+"""A grammar as the search's prior.
+
+Besides its own words, every state allows a hesitation, the start of a word that could come next, and garbage, none of
+which moves it on. Backing off takes back the latest word, which gives repeats, corrections and restarts. And a path
+may stop anywhere, at a price, so that speech outside the grammar is not forced into a sentence.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.vocabulary import FILLERS, NOISE, Vocabulary
+from asr.arrays import offsets
+from asr.model import Model
+from asr.words import guess, missing_words, report_guesses
+from lexicon import Lexicon, Pronunciation
+from lm.automaton import NO_STATE, Automaton
+from lm.errors import InputError
+from lm.grammar import Grammar
+from lm.text import END
+
+GARBAGE, HESITATION, CUT_OFF = FILLERS[NOISE], "<um>", "<cut>"
+_HESITATIONS = "um", "uh", "er", "ah", "hmm"
+_LONGEST_FRAGMENT = 6  # phones
+_GUESSES = 3
+# Log probabilities.
+_GARBAGE, _HESITATION, _FRAGMENT, _TAKING_BACK, _UNFINISHED = -5.0, -4.0, -7.0, -6.0, -4.0
+
+
+class Prior(NamedTuple):
+    automaton: Automaton
+    words: tuple[str, ...]  # The grammar's come first, and then a fragment of each.
+    vocabulary: Vocabulary
+
+
+def grammar_prior(grammar: Grammar, model: Model) -> Prior:
+    count, states = len(grammar.words), len(grammar.arcs)
+    words = (*grammar.words, *(word + CUT_OFF for word in grammar.words), GARBAGE, HESITATION, END)
+    rows = [(state, word, *arc) for state, own in enumerate(grammar.arcs) for word, arc in own.items()]
+    source, word, target, log_prob = np.array(rows, float).reshape(-1, 4).T
+    parent, every = np.full(states, NO_STATE, np.int32), np.arange(states)
+    onward = np.flatnonzero(source < target)[::-1]  # States are numbered breadth first, so the earliest source stays.
+    parent[target[onward].astype(int)] = source[onward]
+    stopping = np.where(np.isfinite(grammar.final), grammar.final, _UNFINISHED)
+    kinds = [(source, word, target, log_prob), (source, word + count, source, log_prob + _FRAGMENT)]
+    for number, weight in enumerate([_GARBAGE, _HESITATION, stopping], 2 * count):
+        kinds.append((every, np.full(states, number), every, np.broadcast_to(weight, states)))
+    source, word, target, log_prob = map(np.concatenate, zip(*kinds, strict=True))
+    order = np.lexsort((word, source))
+    automaton = Automaton(
+        first_arc=offsets(np.bincount(source.astype(int))),
+        backoff_state=parent,
+        backoff_weight=np.full(states, _TAKING_BACK, np.float32),
+        word=word[order].astype(np.int32),
+        log_prob=log_prob[order].astype(np.float32),
+        next_state=target[order].astype(np.int32),
+        start=0,
+        end_word=len(words) - 1,
+    )
+    return Prior(
+        automaton, words, Vocabulary.from_lexicon(_lexicon(grammar.words, model), model.vocabulary.phone_names)
+    )
+
+
+def meant(grammar: Grammar, words: Sequence[int]) -> list[int] | None:
+    """The places of those of the grammar's words that were not taken back, or None if they make no sentence."""
+    places, states = list[int](), [0]
+    for place, word in enumerate(words):
+        while states and word not in grammar.arcs[states[-1]]:
+            states.pop()
+            del places[-1:]
+        if not states:
+            return None
+        places.append(place)
+        states.append(grammar.arcs[states[-1]][word][0])
+    return places if places and grammar.final[states[-1]] > -math.inf else None
+
+
+def _lexicon(words: Sequence[str], model: Model) -> Lexicon:
+    known = model.vocabulary.restricted_to([*words, *_HESITATIONS * model.is_english]).to_lexicon()
+    entries = dict(known)
+    if missing := missing_words(words, entries):
+        entries |= guess(missing, model.letter_to_sound, model.phones, _GUESSES)
+        if lost := [word for word in missing if word not in entries]:
+            raise InputError(
+                f"cannot guess how the grammar's {lost[0]!r} is said; spell it in letters, or add its phones"
+            )
+        report_guesses(missing, entries, "the grammar")
+    for word in entries.keys() & words:
+        phones = entries[word][0].phones
+        entries[word + CUT_OFF] = tuple(
+            Pronunciation(phones[:n]) for n in range(1, min(len(phones), _LONGEST_FRAGMENT + 1))
+        )
+    entries[HESITATION] = tuple(way for word in _HESITATIONS * model.is_english for way in known.get(word, ()))
+    return Lexicon(entries)

@@ -1,0 +1,1 @@
+"""Finding keywords that are given as text."""

@@ -1,0 +1,157 @@
+"""Keywords by text.
+
+Each keyword joins the model's language as one more word, far likelier than it has any right to be. All the other words
+are its filler, and they explain what merely sounds like it much better than a loop of phones can. A hit's score is
+the log odds that the lattice gives to the keyword against them.
+"""
+
+import dataclasses
+import logging
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from asr.activity.detectors import Detector
+from asr.corpus import Utterance
+from asr.corpus.given import Audio
+from asr.lattice.consensus import Choice
+from asr.model import Model
+from asr.recognizer import Recognizer
+from asr.results import Hit, Partial, Transcript
+from asr.search.settings import settings_for
+from asr.spotting.keywords import Keywords, pronounce, warnings
+from asr.streaming import Stream
+from lexicon import Lexicon
+from lm.errors import InputError
+from lm.files import PathLike
+from lm.model import NgramModel
+
+log = logging.getLogger(__name__)
+
+DEFAULT_THRESHOLD = 3.0
+PROBABILITY = 0.03  # of a keyword of _ENOUGH_PHONES
+_ENOUGH_PHONES, _SHORTNESS_COST = 6, 1.2  # Each phone fewer lowers the log probability by this much.
+_LATTICE_BEAM, _SUREST = 8.0, 10.0
+_WAKE_PAUSE = 0.3
+
+
+class Spotter:
+    """Finds words and phrases, whether or not the model knows them. Threads may share one.
+
+    `keywords` may map a keyword to its phones, as in "N AY S". The rest is as for `Recognizer`.
+    """
+
+    def __init__(
+        self,
+        keywords: Keywords,
+        model: Model | PathLike | None = None,
+        *,
+        threshold: float = DEFAULT_THRESHOLD,
+        preset: str = "default",
+        detector: Detector | PathLike | None = None,
+    ) -> None:
+        model = model if isinstance(model, Model) else Model.load(model)
+        self.threshold, pronounced = threshold, pronounce(keywords, model)
+        self.warnings = list(warnings(pronounced, model))
+        for warning in self.warnings:
+            log.warning("%s", warning)
+        tokens = {f"<keyword-{number}>": keyword for number, keyword in enumerate(pronounced)}
+        # A keyword may also be recognised as its ordinary words, with a pause between them perhaps.
+        self._by_first_word: dict[str | None, list[tuple[str, Sequence[str]]]] = {}
+        for token, keyword in tokens.items():
+            for words in [(token,), *keyword.forms]:
+                self._by_first_word.setdefault(words[0], []).append((keyword.text, words))
+        settings = dataclasses.replace(settings_for(preset, model.gaussians), lattice_beam=_LATTICE_BEAM, clean_above=0)
+        lexicon = Lexicon({token: keyword.ways for token, keyword in tokens.items()})
+        self._recognizer = Recognizer(_expecting(model, lexicon), preset=settings, detector=detector)
+
+    def spot(self, audio: Audio, sample_rate: int | None = None, *, channel: int | None = None) -> list[Hit]:
+        """The hits in a file, or in an array with its `sample_rate`, in order of time."""
+        return self.hits(self._recognizer.transcribe(audio, sample_rate, channel=channel))
+
+    def spot_all(self, utterances: Iterable[Utterance], *, jobs: int | None = None) -> Iterator[list[Hit] | InputError]:
+        for result in self._recognizer.transcribe_all(utterances, jobs=jobs):
+            yield result if isinstance(result, InputError) else self.hits(result)
+
+    def stream(self, sample_rate: int, *, pause: float = _WAKE_PAUSE) -> "SpottingStream":
+        """For a wake word. A hit comes at the first `pause` after it."""
+        return SpottingStream(self, self._recognizer.stream(sample_rate, pause=pause))
+
+    def hits(self, transcript: Transcript) -> list[Hit]:
+        hits = []
+        for piece in transcript.pieces:
+            slots = Transcript((), (piece,), transcript.lattice_beam).confusion_network
+            found = [
+                (keyword, *place)
+                for number, slot in enumerate(slots)
+                for choice in slot
+                for keyword, words in self._by_first_word.get(choice.word, ())
+                if (place := _follow(slots, number, choice, words))
+            ]
+            hits += _merged(found)
+        return sorted((hit for hit in hits if hit.score >= self.threshold), key=lambda hit: (hit.start, hit.keyword))
+
+
+class SpottingStream:
+    """Like `Recognizer.stream`, but it gives hits."""
+
+    def __init__(self, spotter: Spotter, stream: Stream) -> None:
+        self._spotter, self._stream = spotter, stream
+
+    def feed(self, chunk: bytes | npt.ArrayLike) -> list[Hit]:
+        return self._hits(self._stream.feed(chunk))
+
+    def close(self) -> list[Hit]:
+        return self._hits(self._stream.close())
+
+    def _hits(self, results: list[Partial | Transcript]) -> list[Hit]:
+        return [hit for result in results if isinstance(result, Transcript) for hit in self._spotter.hits(result)]
+
+
+def _follow(
+    slots: list[list[Choice]], number: int, first: Choice, words: Sequence[str]
+) -> tuple[float, float, float] | None:
+    """The start, end and probability of a run of words, which may pass over slots that are probably empty."""
+    probability, end, remaining = first.probability, first.end, list(words[1:])
+    for slot in slots[number + 1 : number + 3 * len(words)]:
+        if not remaining:
+            break
+        if choice := next((choice for choice in slot if choice.word == remaining[0]), None):
+            probability, end, remaining = min(probability, choice.probability), choice.end, remaining[1:]
+        else:
+            probability = min(probability, sum(choice.probability for choice in slot if choice.word is None))
+    return (first.start, end, probability) if probability and not remaining else None
+
+
+def _merged(found: list[tuple[str, float, float, float]]) -> list[Hit]:
+    """One hit for each keyword's overlapping places, at the times of the likeliest."""
+    totals: dict[str, list[list[float]]] = {}
+    for keyword, start, end, probability in sorted(found, key=lambda place: -place[3]):
+        own = totals.setdefault(keyword, [])
+        if same := next((each for each in own if min(end, each[1]) - max(start, each[0]) > 0.3 * (end - start)), None):
+            same[2] += probability
+        else:
+            own.append([start, end, probability])
+    least = math.exp(-_SUREST)
+    return [
+        Hit(
+            keyword,
+            round(start, 3),
+            round(end, 3),
+            round(math.log(max(min(total, 1), least) / max(1 - total, least)), 2),
+        )
+        for keyword, own in totals.items()
+        for start, end, total in own
+    ]
+
+
+def _expecting(model: Model, keywords: Lexicon) -> Model:
+    """The probabilities no longer sum to one, so that a keyword's score does not depend on how many others there are."""
+    language = model.lm.with_words(keywords, 1e-9)
+    unigrams, *higher = language.levels
+    shortness = np.maximum(0, [_ENOUGH_PHONES - len(ways[0].phones) for ways in keywords.values()])
+    log_prob = np.append(unigrams.log_prob[: -len(keywords)], math.log(PROBABILITY) - _SHORTNESS_COST * shortness)
+    language = NgramModel(language.words, (unigrams._replace(log_prob=log_prob.astype(np.float32)), *higher))
+    return dataclasses.replace(model, vocabulary=model.vocabulary.extended(keywords), language=language)
