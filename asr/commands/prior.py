@@ -18,11 +18,10 @@ from asr.words import guess, missing_words, report_guesses
 from lexicon import Lexicon, Pronunciation
 from lm.automaton import NO_STATE, Automaton
 from lm.errors import InputError
-from lm.grammar import Grammar
+from lm.grammar import HESITATIONS, Grammar
 from lm.text import END
 
 GARBAGE, HESITATION, CUT_OFF = FILLERS[NOISE], "<um>", "<cut>"
-_HESITATIONS = "um", "uh", "er", "ah", "hmm"
 _LONGEST_FRAGMENT = 6  # phones
 _GUESSES = 3
 # Log probabilities.
@@ -79,7 +78,7 @@ def meant(grammar: Grammar, words: Sequence[int]) -> list[int] | None:
 
 
 def _lexicon(words: Sequence[str], model: Model) -> Lexicon:
-    known = model.vocabulary.restricted_to([*words, *_HESITATIONS * model.is_english]).to_lexicon()
+    known = model.vocabulary.restricted_to([*words, *HESITATIONS * model.is_english]).to_lexicon()
     entries = dict(known)
     if missing := missing_words(words, entries):
         entries |= guess(missing, model.letter_to_sound, model.phones, _GUESSES)
@@ -93,5 +92,5 @@ def _lexicon(words: Sequence[str], model: Model) -> Lexicon:
         entries[word + CUT_OFF] = tuple(
             Pronunciation(phones[:n]) for n in range(1, min(len(phones), _LONGEST_FRAGMENT + 1))
         )
-    entries[HESITATION] = tuple(way for word in _HESITATIONS * model.is_english for way in known.get(word, ()))
+    entries[HESITATION] = tuple(way for word in HESITATIONS * model.is_english for way in known.get(word, ()))
     return Lexicon(entries)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from asr.scoring.report import name_some
 from asr.scoring.transcripts import Transcripts
 from lm.errors import InputError
-from lm.grammar import Grammar
+from lm.grammar import HESITATIONS, Grammar
 from lm.text import fold, words
 
 logger = logging.getLogger(__name__)
@@ -62,8 +62,14 @@ def _find(transcripts: Transcripts, grammar: Grammar | None) -> dict[str, Concep
         if cell := cells.get(name, "").strip():
             found[name] = _parse(cell, transcripts.origins.get(name, name))
         else:
-            found[name] = grammar.concepts(words(text)) if grammar else None
+            found[name] = (
+                grammar.concepts([word for word in words(text) if not _is_stumble(word, grammar)]) if grammar else None
+            )
     return found
+
+
+def _is_stumble(word: str, grammar: Grammar) -> bool:
+    return word in HESITATIONS and word not in grammar.words
 
 
 def _parse(cell: str, origin: str) -> Concepts:

@@ -19,7 +19,7 @@ from lm.jit import int64, kernel
 
 _FRAMES_PER_BLOCK = 160
 _HORIZON = 32  # the fewest frames that the forecast sees ahead
-_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.7, 0.6  # where there are hints
+_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.5, 0.9  # where there are hints
 _LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 

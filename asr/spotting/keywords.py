@@ -53,7 +53,27 @@ def pronounce(keywords: Keywords, model: Model) -> list[Keyword]:
         elif not (ways := [way for form in own for way in _ways(form, lexicon)][:_MOST_WAYS]):
             raise InputError(f"cannot guess how the keyword {text!r} is said; spell it out in letters")
         pronounced.append(Keyword(text, own, ways))
+    is_new = [bool(given[each.text]) or not set(missing).isdisjoint(each.forms[0]) for each in pronounced]
+    _add_homophones(list(itertools.compress(pronounced, is_new)), model)
     return pronounced
+
+
+def span_within(inner: Keyword, outer: Keyword) -> tuple[float, float] | None:
+    """Roughly where one keyword lies in another, as shares of its length, if saying the other says it too."""
+    part, whole = f" {' '.join(inner.forms[0])} ", f" {' '.join(outer.forms[0])} "
+    if inner.phones == outer.phones:
+        return 0.0, 1.0
+    at = whole.find(part)
+    return None if at < 0 else (at / (len(whole) - 1), (at + len(part) - 1) / (len(whole) - 1))
+
+
+def _add_homophones(keywords: Sequence[Keyword], model: Model) -> None:
+    """The model may know a new keyword's sound under another spelling, and prefer that."""
+    number = {name: index for index, name in enumerate(model.vocabulary.phone_names)}
+    sounds = {bytes(map(number.__getitem__, way.phones)): keyword for keyword in keywords for way in keyword.ways}
+    for word, phones in model.vocabulary.entries() if sounds else ():
+        if phones in sounds and (word,) not in sounds[phones].forms:
+            sounds[phones].forms.append((word,))
 
 
 def warnings(keywords: Sequence[Keyword], model: Model) -> Iterator[str]:

@@ -21,7 +21,7 @@ from asr.model import Model
 from asr.recognizer import Recognizer
 from asr.results import Hit, Partial, Transcript
 from asr.search.settings import settings_for
-from asr.spotting.keywords import Keywords, pronounce, warnings
+from asr.spotting.keywords import Keywords, pronounce, span_within, warnings
 from asr.streaming import Stream
 from lexicon import Lexicon
 from lm.errors import InputError
@@ -58,11 +58,14 @@ class Spotter:
         for warning in self.warnings:
             log.warning("%s", warning)
         tokens = {f"<keyword-{number}>": keyword for number, keyword in enumerate(pronounced)}
-        # A keyword may also be recognised as its ordinary words, with a pause between them perhaps.
-        self._by_first_word: dict[str | None, list[tuple[str, Sequence[str]]]] = {}
+        # A keyword may also be recognised as its ordinary words, with a pause between them perhaps, or inside another.
+        self._by_first_word: dict[str | None, list[tuple[str, Sequence[str], tuple[float, float]]]] = {}
         for token, keyword in tokens.items():
-            for words in [(token,), *keyword.forms]:
-                self._by_first_word.setdefault(words[0], []).append((keyword.text, words))
+            self._by_first_word[token] = [
+                (inner.text, (token,), span) for inner in pronounced if (span := span_within(inner, keyword))
+            ]
+            for words in keyword.forms:
+                self._by_first_word.setdefault(words[0], []).append((keyword.text, words, (0.0, 1.0)))
         settings = dataclasses.replace(settings_for(preset, model.gaussians), lattice_beam=_LATTICE_BEAM, clean_above=0)
         lexicon = Lexicon({token: keyword.ways for token, keyword in tokens.items()})
         self._recognizer = Recognizer(_expecting(model, lexicon), preset=settings, detector=detector)
@@ -84,10 +87,10 @@ class Spotter:
         for piece in transcript.pieces:
             slots = Transcript((), (piece,), transcript.lattice_beam).confusion_network
             found = [
-                (keyword, *place)
+                (keyword, *np.interp(span, (0, 1), place[:2]).tolist(), place[2])
                 for number, slot in enumerate(slots)
                 for choice in slot
-                for keyword, words in self._by_first_word.get(choice.word, ())
+                for keyword, words, span in self._by_first_word.get(choice.word, ())
                 if (place := _follow(slots, number, choice, words))
             ]
             hits += _merged(found)
@@ -148,7 +151,7 @@ def _merged(found: list[tuple[str, float, float, float]]) -> list[Hit]:
 
 
 def _expecting(model: Model, keywords: Lexicon) -> Model:
-    """The probabilities no longer sum to one, so that a keyword's score does not depend on how many others there are."""
+    """The probabilities no longer sum to one, so that a keyword's score does not depend on how many there are."""
     language = model.lm.with_words(keywords, 1e-9)
     unigrams, *higher = language.levels
     shortness = np.maximum(0, [_ENOUGH_PHONES - len(ways[0].phones) for ways in keywords.values()])

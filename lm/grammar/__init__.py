@@ -2,4 +2,6 @@
 
 from lm.grammar.grammar import Grammar
 
-__all__ = ["Grammar"]
+HESITATIONS = "um", "uh", "er", "ah", "hmm"  # In English speech, these may come anywhere in a sentence.
+
+__all__ = ["HESITATIONS", "Grammar"]
