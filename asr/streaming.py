@@ -17,7 +17,7 @@ from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.features.recordings import LONGEST_PIECE
 from asr.parallel import one_blas_thread
 from asr.results import Partial, Transcript
-from asr.transcription import Transcriber
+from asr.transcription import Transcriber, unless_noise
 from lm.errors import InputError
 
 DEFAULT_PAUSE = 0.7
@@ -72,11 +72,13 @@ class Stream:
             return None
         utterance = self._utterance = self._utterance or _Utterance(self._transcriber(), speech.first, self._earlier)
         utterance.hear(speech.energies)
+        utterance.probabilities.append(speech.probabilities)
         if speech.ends or utterance.should_end():
             transcript, guessed = utterance.finish(self._blocks.seconds), self._guess
             self._utterance, self._guess = None, ""
             self._earlier = utterance.energies[-_MEMORY:].copy() if transcript.words else self._earlier
-            return transcript if transcript.words or guessed else None
+            # With a grammar, even no words is news: something was said that does not match.
+            return transcript if transcript.words or guessed or utterance.has_grammar else None
         self._guess, previous = utterance.guess, self._guess
         return Partial(self._guess) if self._guess != previous else None
 
@@ -92,6 +94,8 @@ class _Utterance:
         self._cleaning = self._model.cleaner and Cleaning(self._model.cleaner)
         self._start, self._own, self._searched = first / FRAMES_PER_SECOND, len(earlier), 0
         self.energies, self.guess = earlier, ""  # Its own frames follow the earlier ones.
+        self.probabilities = [np.zeros((0, 2))]  # the detector's
+        self.has_grammar = transcriber.settings.garbage is not None
         self._search.begin()
 
     @property
@@ -122,7 +126,8 @@ class _Utterance:
     def finish(self, latest: float) -> Transcript:
         with self._loan:
             self.hear(self.energies[:0], last=True)
-            return self._transcriber.conclude(self._search, self._search.finish(), self._start, latest)
+            transcript = self._transcriber.conclude(self._search, self._search.finish(), self._start, latest)
+            return unless_noise(transcript, np.concatenate(self.probabilities))
 
     def _features(self, first: int, end: int) -> np.ndarray:
         skipped = max(0, min(len(self.energies) - _MEAN_FRAMES, self._own + first - CONTEXT))

@@ -10,6 +10,7 @@ import numpy as np
 from asr.acoustic.vocabulary import SILENCE
 from asr.activity.detectors import DEGRADED, SPEECH, Detector
 from asr.activity.gate import Gate, Speech, pieces
+from asr.activity.smoothing import Smoothing
 from asr.confidence import choose_words
 from asr.decoder import Decoder, Heard
 from asr.features.cleaning import Cleaning
@@ -29,6 +30,9 @@ from lm.automaton import Automaton
 from lm.model import NgramModel
 
 _MOST_PIECES = 200  # in a run; grouping them by voice takes the square of their number
+# A clip of one word gives the detector little to go on, so it gets the benefit of the doubt.
+_CLIP_SECONDS, _FOR_CLIPS = 2, Smoothing(onset=0.1, offset=0.1, least_pause=2.0, least_speech=0.05, padding=1.0)
+_SURE_FRAMES, _SURE_SPEECH, _SURE_WORDS = 20, 0.97, 0.5
 
 
 class Piece(NamedTuple):
@@ -79,12 +83,13 @@ class Transcriber:
     def scan(self, blocks: Iterable[np.ndarray], start: float, workers: Workers, *, one_voice: bool) -> Scanned:
         """Find the speech in blocks of samples. The `workers` decode all but the end of a long recording meanwhile."""
         rate, samples = self.model.sample_rate, 0
-        waiting: list[Piece] = []
+        waiting, clip = list[Piece](), list[np.ndarray]()
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
             for block in blocks:
                 samples += len(block)
+                clip[:] = [*clip, block] if samples <= _CLIP_SECONDS * rate else []
                 yield block
 
         def full_runs() -> Iterator[list[Piece]]:
@@ -97,6 +102,9 @@ class Transcriber:
 
         runs = workers.map(functools.partial(self.decode, one_voice=one_voice), full_runs())
         done = [Transcript.joined(run) for run in runs]
+        if clip and not waiting:
+            found = pieces(Gate(self.detector, _FOR_CLIPS, rate).scan(clip))
+            waiting += [Piece(speech, start + speech.start) for speech in found]
         return Scanned(done, [piece._replace(latest=start + samples / rate) for piece in waiting])
 
     def finish(self, voice: Sequence[Scanned], *, one_voice: bool) -> list[Transcript]:
@@ -119,7 +127,8 @@ class Transcriber:
                 features = map(self.model.acoustic.front_end.features, subtract_means([cepstra[i] for i in group]))
                 voice = [Heard(rows, hints[i]) for i, rows in zip(group, features, strict=True)]
                 for i, (search, best) in zip(group, decoder.search(voice), strict=True):
-                    transcripts[i] = self.conclude(search, best, run[i].start, run[i].latest)
+                    transcript = self.conclude(search, best, run[i].start, run[i].latest)
+                    transcripts[i] = unless_noise(transcript, run[i].speech.probabilities)
         return transcripts
 
     def guess(self, segments: list[Segment]) -> str:
@@ -133,6 +142,13 @@ class Transcriber:
         lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
         words = choose_words(confusion_network(lattice, self.settings.lattice_beam))
         return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
+
+
+def unless_noise(transcript: Transcript, probabilities: np.ndarray) -> Transcript:
+    """No words, if the detector was never sure that this is speech and the recogniser is not sure of its words."""
+    if not transcript.words or np.sort(probabilities[:, SPEECH])[-_SURE_FRAMES:].mean() >= _SURE_SPEECH:
+        return transcript
+    return transcript if np.mean([word.confidence for word in transcript.words]) >= _SURE_WORDS else Transcript(())
 
 
 def cleaned(speech: Speech, model: Model, settings: SearchSettings) -> tuple[Cepstra, np.ndarray | None]:

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 MOST_HOURS = 3
 _BOUNDS = (0.05, 0.999), (0.01, 0.95), (0.05, 1.5), (0.0, 0.6), (0.0, 0.6)  # of Smoothing's fields
-_MARGIN = 8  # frames: a word any nearer to the edge of its stretch is taken to be misheard
+_MARGIN = 15  # frames: a word any nearer to the edge of its stretch is taken to be misheard
 _CUT_COST = 0.3  # errors, for a cut between words with under half a second between them
 
 
@@ -89,10 +89,15 @@ def tune_for_wer(utterances: Sequence[Utterance], detector: Detector, model: Mod
 
     best = _minimise(estimate, detector.for_decoding)
     log.info("Decoding with the old settings and with the new")
-    before, after = error(detector.for_decoding), error(best)
-    return Tuned(
-        dataclasses.replace(detector, for_decoding=best) if after < before else detector, before, min(before, after)
+    old = detector.for_decoding
+    # The estimate is least sure of what padding and cuts do to the words, so the old ones get another chance.
+    blends = (
+        dataclasses.replace(best, padding=old.padding),
+        dataclasses.replace(old, onset=best.onset, offset=best.offset),
     )
+    errors = {smoothing: error(smoothing) for smoothing in dict.fromkeys([old, best, *blends])}
+    best = min(errors, key=errors.__getitem__)
+    return Tuned(dataclasses.replace(detector, for_decoding=best), errors[old], errors[best])
 
 
 def spoken_frames(turns: Sequence[Turn], frames: int, start: float = 0.0) -> np.ndarray:

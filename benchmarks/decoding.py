@@ -11,6 +11,7 @@ from pathlib import Path
 from measuring import ASR, measure, wer
 
 PEER = sys.executable, Path(__file__).with_name("pocketsphinx_peer.py")
+HEADLINE = ("PocketSphinx", "default"), ("nicebeach, bundled", "default"), ("nicebeach, 5 hours", "fast")
 SAMPLE = Path(__file__).parents[1] / "samples" / "synthetic.flac"
 
 
@@ -19,11 +20,13 @@ def draw(curves: dict[str, list[tuple[str, float, float]]], picture: str) -> Non
 
     figure, axes = plt.subplots(figsize=(7, 4.2), layout="constrained")
     for name, points in curves.items():
+        points.sort(key=lambda point: point[1])
         axes.plot(*list(zip(*points, strict=True))[1:], "o-", label=name)
         for setting, speed, errors in points:
-            axes.annotate(setting, (speed, errors), xytext=(0, 7), textcoords="offset points", ha="center", fontsize=9)
+            axes.annotate(setting, (speed, errors), xytext=(5, -12), textcoords="offset points", fontsize=9)
     axes.set(xscale="log", xlabel="Speed on one core (times PocketSphinx's default)", ylabel="Word error rate (%)")
     axes.set_xticks([1, 2, 5, 10, 20], ["1", "2", "5", "10", "20"])
+    axes.margins(x=0.1)
     axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
     axes.grid(alpha=0.3)
     axes.legend()
@@ -51,6 +54,7 @@ def main() -> None:
                 (name, preset, (*decode, "--preset", preset))
                 for preset in ("accurate", "default", "fast")[bool(model) :]
             ]
+        runs.sort(key=lambda run: run[:2] not in HEADLINE)  # so that a run which is cut short has them
         curves, usages = {}, {}
         for name, setting, command in runs:
             usages[name, setting] = usage = measure(*command)

@@ -9,7 +9,8 @@ import numpy as np
 import soundfile
 from scipy.ndimage import binary_closing
 
-from asr.activity.detectors import KINDS, Detector
+from asr.activity.detectors import DEFAULT, KINDS, Detector
+from asr.activity.smoothing import Smoothing
 from asr.alignment.aligner import Aligner
 from asr.audio import read_audio
 from asr.corpus import Utterance, read_corpus, read_inputs
@@ -21,6 +22,7 @@ from asr.tuning import tune_for_frames, tune_for_wer
 from corpora_scripts.english_model import without_repeats
 
 SCENES, DETECTOR_STEPS, CLEANER_STEPS = 8000, 3500, 4500
+FIRST_GUESS = Smoothing(onset=0.9, offset=0.3, least_pause=0.8, least_speech=0.15, padding=0.25)
 MISS_WEIGHT = 3.0  # Lost speech is worse than a little extra noise.
 _SHORTEST_PAUSE = 50  # frames: people who mark turns count a shorter one as speech
 
@@ -39,11 +41,13 @@ def build_networks(manifests: Sequence[Path], tuning: Path, noise: Path, english
     with tempfile.TemporaryDirectory() as folder:
         talks = stage_talks(read_corpus(tuning).utterances, model, noises, Path(folder))
         for kind in KINDS:
-            tuned(train_detector(kind, scenes, DETECTOR_STEPS), talks, model).save(output / f"{kind}.npz")
+            tuned(kind, train_detector(kind, scenes, DETECTOR_STEPS), talks, model).save(output / f"{kind}.npz")
 
 
-def tuned(detector: Detector, talks: Sequence[Utterance], model: Model) -> Detector:
-    return tune_for_wer(talks[::3], tune_for_frames(talks, detector, MISS_WEIGHT).detector, model).detector
+def tuned(kind: str, detector: Detector, talks: Sequence[Utterance], model: Model) -> Detector:
+    """Tuning for decoding is slow, so only the default and the baseline have it."""
+    detector = dataclasses.replace(tune_for_frames(talks, detector, MISS_WEIGHT).detector, for_decoding=FIRST_GUESS)
+    return tune_for_wer(talks[::3], detector, model).detector if kind in (DEFAULT, "gmm") else detector
 
 
 def stage_talks(

@@ -1,7 +1,6 @@
 """`asr listen`: live speech to text."""
 
 import contextlib
-import dataclasses
 import json
 import shutil
 import sys
@@ -35,7 +34,7 @@ def listen(pause: float, output_format: str, partial: bool, **given: Any) -> Non
     def show(results: "list[Partial | Transcript]") -> None:
         for result in results:
             if output_format == "json" and (result.final or partial):
-                words = list(map(dataclasses.asdict, getattr(result, "words", ())))
+                words = [word.as_json() for word in getattr(result, "words", ())]
                 record = {"id": source.name, "final": result.final, "text": result.text, "words": words}
                 if result.final and recognizer.grammar:
                     record["concepts"] = getattr(result, "concepts", None)

@@ -24,14 +24,14 @@ from lm.grammar import Grammar
 
 GrammarLike = Grammar | PathLike | list[str] | tuple[str, ...] | Any  # Any is for an nltk.CFG.
 
+_USUAL = SearchSettings(beam=13.0, most_tokens=800, lm_weight=12.0, lattice_beam=5.0, adapt=False, garbage=5.5)
 GRAMMAR_PRESETS = {
-    "fast": SearchSettings(beam=11.0, lm_weight=12.0, gaussian_beam=12.0, adapt=False, garbage=5.5, stride=2),
-    "default": SearchSettings(beam=14.0, lm_weight=12.0, gaussian_beam=16.0, adapt=False, garbage=5.5),
-    "accurate": SearchSettings(
-        beam=18.0, most_tokens=4000, lm_weight=12.0, first_beam=14.0, clean_above=0, garbage=5.5
-    ),
+    "fast": dataclasses.replace(_USUAL, beam=11.0, most_tokens=300, gaussian_beam=12.0, stride=3, clean_above=0.95),
+    "default": dataclasses.replace(_USUAL, gaussian_beam=16.0, stride=2, clean_above=0),
+    "accurate": dataclasses.replace(_USUAL, beam=18.0, most_tokens=4000, first_beam=14.0, adapt=True, clean_above=0),
 }
 _LEAST_PAUSE = 2.0  # seconds between two commands in a file
+_ONSET = 0.6
 _MOST_GARBAGE = 35, 0.1  # frames, and a further share of the sentence's own
 _MOST_STUMBLING = 100, 1.2
 _POSTERIOR_SCALE = 0.4
@@ -71,7 +71,9 @@ class Matcher(Transcriber):
             grammar_prior(grammar, model),
         )
         self._numbers = {word: number for number, word in enumerate(grammar.words)}
-        smoothing = dataclasses.replace(detector.for_decoding, least_pause=_LEAST_PAUSE)
+        # A grammar refuses noise by itself, and commands are short, so the detector can let more through.
+        onset = min(detector.for_decoding.onset, _ONSET)
+        smoothing = dataclasses.replace(detector.for_decoding, onset=onset, least_pause=_LEAST_PAUSE)
         self._prepare(
             dataclasses.replace(model, vocabulary=prior.vocabulary),
             settings,

@@ -190,3 +190,9 @@ def test_rttm_as_people_save_it(tmp_path):
         path.write_text(text)
         with pytest.raises(asr.InputError, match=fault):
             read_rttm(path)
+
+
+def test_tightly_trimmed_digits_are_not_taken_for_noise(english, data):
+    digits = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    recognizer, clips = asr.Recognizer(english.model, grammar=digits), sorted(data.glob("fsdd/*_1.flac"))
+    assert np.mean([recognizer.transcribe(clip).text == digits[int(clip.name[0])] for clip in clips]) > 0.75
