@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from asr.recognizer import Recognizer
     from asr.results import Hit, Partial, Transcript, Word
     from asr.search.settings import SearchSettings
+    from asr.speakers.diarization import diarize
+    from asr.speakers.model import SpeakerModel
+    from asr.speakers.training import train_speakers
+    from asr.speakers.verification import Profile, Verdict, Verifier
     from asr.spotting.spotter import Spotter
     from asr.training.train import train
 
@@ -39,6 +43,12 @@ __all__ = [
     "adapt",
     "align",
     "train",
+    "Profile",
+    "SpeakerModel",
+    "Verdict",
+    "Verifier",
+    "diarize",
+    "train_speakers",
 ]
 
 _MODULES = {
@@ -59,6 +69,12 @@ _MODULES = {
     "ExampleIndex": "examples.index",
     "adapt": "adaptation",
     "train": "training.train",
+    "Profile": "speakers.verification",
+    "SpeakerModel": "speakers.model",
+    "Verdict": "speakers.verification",
+    "Verifier": "speakers.verification",
+    "diarize": "speakers.diarization",
+    "train_speakers": "speakers.training",
 }
 
 

@@ -11,12 +11,14 @@ from asr.batches import map_over_voices, read_and_run
 from asr.commands.matching import GRAMMAR_PRESETS, GrammarLike, Matcher, as_grammar
 from asr.corpus import Utterance
 from asr.corpus.given import Audio, scan_given, start_of
+from asr.corpus.rttm import Turn
 from asr.model import Model
 from asr.parallel import IN_TURN, Workers, open_workers
 from asr.results import Transcript
 from asr.search.settings import SearchSettings, settings_for
 from asr.streaming import DEFAULT_PAUSE, Stream
 from asr.transcription import Scanned, Transcriber
+from asr.turns import transcribe_turns
 from asr.words import WordList, as_lexicon, as_lm
 from lexicon import Lexicon
 from lm.errors import InputError
@@ -102,14 +104,21 @@ class Recognizer:
         sample_rate: int | None = None,
         *,
         channel: int | None = None,
+        turns: Sequence[Turn] = (),
         jobs: int | None = None,
     ) -> Transcript:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen.
 
-        A recording of over a few minutes is decoded on `jobs` cores, by default all.
+        A recording of over a few minutes is decoded on `jobs` cores, by default all. Given the `turns` that
+        `asr.diarize` finds, it adapts to each speaker, and each word has its `speaker`.
         """
         transcriber = self._transcriber
         with open_workers(jobs) as workers:
+            if turns:
+                talk = functools.partial(
+                    transcribe_turns, transcriber=transcriber, turns=turns, start=start_of(audio), workers=workers
+                )
+                return scan_given(audio, sample_rate, channel, self.model.sample_rate, talk)
             scanned = _scan(transcriber, workers, audio, sample_rate, channel)
             return transcriber.finish([scanned], one_voice=_is_one_voice(audio))[0]
 

@@ -1,8 +1,10 @@
 """What recognition returns."""
 
 import functools
+import itertools
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
 from asr.lattice.consensus import Choice, confusion_network
@@ -18,6 +20,15 @@ class Word:
     start: float
     end: float
     confidence: float
+    speaker: str | None = field(default=None, kw_only=True)  # known only if the turns were
+
+    def as_json(self) -> dict[str, object]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def by_speaker(words: Iterable[Word]) -> list[list[Word]]:
+    """The runs of words between changes of speaker."""
+    return [list(run) for _, run in itertools.groupby(words, key=lambda word: word.speaker)]
 
 
 @dataclass(frozen=True)

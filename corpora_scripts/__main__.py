@@ -112,6 +112,20 @@ def english_networks(**arguments: Any) -> None:
     build_networks(**arguments)
 
 
+@main.command("speaker-model")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "--noise", type=click.Path(exists=True, path_type=Path), required=True, help="A folder of noise and music."
+)
+@click.option("--output", "-o", type=_PATH, required=True, help="The model's file.")
+@options.jobs
+def speaker_model(**arguments: Any) -> None:
+    """Build the bundled speaker model from LibriSpeech's manifests."""
+    from corpora_scripts.speaker_model import build_speaker_model
+
+    build_speaker_model(**arguments)
+
+
 def _print(manifests: Mapping[str, Path]) -> None:
     for path in manifests.values():
         click.echo(path)

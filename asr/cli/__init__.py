@@ -17,8 +17,10 @@ from asr.cli.lm import lm
 from asr.cli.score import score
 from asr.cli.search import search
 from asr.cli.segment import segment, tune
+from asr.cli.speakers import diarize, enroll, train_speakers
 from asr.cli.spot import spot
 from asr.cli.train import train
+from asr.cli.verify import verify
 from lm.errors import InputError
 
 
@@ -41,7 +43,10 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[decode, listen, segment, tune, spot, search, align, train, adapt, score, info, lm, lexicon],
+    commands=[
+        *(decode, listen, segment, tune, spot, search, align, train, adapt, score, info, lm, lexicon),
+        *(enroll, verify, diarize, train_speakers),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="nicebeach")

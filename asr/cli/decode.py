@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from asr.cli import batch, options, recognition
+from asr.cli import batch, options, recognition, speakers
 
 if TYPE_CHECKING:
     from asr.corpus import Utterance
     from asr.results import Transcript
 
-_CAPTIONS = "srt", "vtt"
+_ONE_FILE_EACH = {"srt": ".srt", "vtt": ".vtt", "textgrid": ".TextGrid"}
 
 
 @click.command()
@@ -20,14 +20,14 @@ _CAPTIONS = "srt", "vtt"
 @click.option(
     "--format",
     "output_format",
-    type=click.Choice(["text", "json", "slf", *_CAPTIONS], case_sensitive=False),
-    help="[default: text, or captions if --output's name says so]",
+    type=click.Choice(["text", "json", "slf", *_ONE_FILE_EACH], case_sensitive=False),
+    help="[default: text, or captions or a TextGrid if --output's name says so]",
 )
 @click.option(
     "--output",
     "-o",
     type=click.Path(path_type=Path),
-    help="A file or, for the captions of several recordings, a folder.",
+    help="A file or, for the captions or TextGrids of several recordings, a folder.",
 )
 @click.option("--digits", is_flag=True, help="Write English numbers in digits.")
 @click.option("--nbest", type=click.IntRange(1, 10_000), metavar="N", help="Give the N likeliest transcripts too.")
@@ -44,6 +44,9 @@ _CAPTIONS = "srt", "vtt"
 )
 @recognition.language_options
 @click.option("--adapt/--no-adapt", default=None, help="Adapt to each speaker, or make just one pass.")
+@click.option("--diarize", is_flag=True, help="Find who said what, and adapt to each speaker.")
+@speakers.speakers
+@speakers.speaker_model
 @options.channel
 @options.jobs
 @options.scheduler
@@ -56,9 +59,13 @@ def decode(inputs: tuple[str, ...], output_format: str | None, output: Path | No
     from asr.formats.transcripts import render
 
     suffix = output.suffix.lower()[1:] if output else ""
-    chosen = output_format or (suffix if suffix in _CAPTIONS else "text")
-    if output and output.is_dir() and chosen not in _CAPTIONS:
+    chosen = output_format or (suffix if suffix in _ONE_FILE_EACH else "text")
+    if output and output.is_dir() and chosen not in _ONE_FILE_EACH:
         raise click.UsageError(f"{output} is a folder; give --output a file's name.")
+    if not given["diarize"] and (given["speakers"] or given["speaker_model"]):
+        raise click.UsageError("--speakers and --speaker-model need --diarize.")
+    if given["diarize"] and given["scheduler"]:
+        raise click.UsageError("--diarize runs on this machine only; leave out --scheduler.")
     work, limits = (
         batch.Batch(inputs, given["channel"]),
         Limits(given["line_length"], given["lines"], given["duration"]),
@@ -68,8 +75,15 @@ def decode(inputs: tuple[str, ...], output_format: str | None, output: Path | No
     def show(utterance: "Utterance", transcript: "Transcript") -> str:
         if given["digits"]:
             transcript = dataclasses.replace(transcript, words=tuple(with_digits(transcript.words)))
-        if chosen in _CAPTIONS:
-            return getattr(captions, chosen)(heard_cues(transcript.words, limits, english=recognizer.model.is_english))
+        if chosen == "textgrid":
+            from asr.formats.textgrid import heard_textgrid
+
+            return heard_textgrid(transcript.words) + "\n"
+        if chosen in _ONE_FILE_EACH:
+            cues = heard_cues(
+                transcript.words, limits, english=recognizer.model.is_english, name_speakers=chosen == "srt"
+            )
+            return getattr(captions, chosen)(cues)
         return (
             render(
                 utterance.id,
@@ -82,8 +96,12 @@ def decode(inputs: tuple[str, ...], output_format: str | None, output: Path | No
             + "\n"
         )
 
-    results = recognizer.transcribe_all(work.utterances, jobs=given["jobs"], scheduler=given["scheduler"])
-    if chosen in _CAPTIONS:
-        work.write_each(results, show, output, f".{chosen}", recognition.files(given))
+    if given["diarize"]:
+        results = speakers.who_said_what(work, recognizer, given)
     else:
-        work.write(results, show, output, recognition.files(given))
+        results = recognizer.transcribe_all(work.utterances, jobs=given["jobs"], scheduler=given["scheduler"])
+    files = [*recognition.files(given), given["speaker_model"]]
+    if chosen in _ONE_FILE_EACH:
+        work.write_each(results, show, output, _ONE_FILE_EACH[chosen], files)
+    else:
+        work.write(results, show, output, files)

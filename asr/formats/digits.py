@@ -42,7 +42,11 @@ _INFLECTED = {word + ending for word in _NUMBER_WORDS - {"second"} for ending in
 
 def with_digits(words: Sequence[Word]) -> list[Word]:
     """The words, with each number that has one clear reading merged into a single word in digits."""
-    pauses = (i for i in range(1, len(words)) if words[i].start - words[i - 1].end > _LONGEST_PAUSE)
+    pauses = (
+        i
+        for i, (before, word) in enumerate(itertools.pairwise(words), 1)
+        if word.start - before.end > _LONGEST_PAUSE or word.speaker != before.speaker
+    )
     return [word for start, end in itertools.pairwise([0, *pauses, len(words)]) for word in _rewrite(words[start:end])]
 
 
@@ -60,7 +64,8 @@ def _rewrite(words: Sequence[Word]) -> Iterator[Word]:
             continue
         merged = words[start : end + len(unit.split())]
         yield from words[done:start]
-        yield Word(written, merged[0].start, merged[-1].end, math.prod(word.confidence for word in merged))
+        confidence = math.prod(word.confidence for word in merged)
+        yield Word(written, merged[0].start, merged[-1].end, confidence, speaker=merged[0].speaker)
         done = start + len(merged)
     yield from words[done:]
 

@@ -28,33 +28,39 @@ _DATE = re.compile(
 _BEFORE_ADJECTIVE = {"an", "the", "most", "more", "so", "very", "his", "her", "its", "their", "your"}
 
 
-def heard_cues(words: Sequence[Word], limits: Limits, *, english: bool) -> list[Cue]:
-    """Cues in sentence case, in order and without overlap. Only a single word may exceed the limits."""
-    cues = []
-    for sentence in _sentences(words):
+def heard_cues(words: Sequence[Word], limits: Limits, *, english: bool, name_speakers: bool = False) -> list[Cue]:
+    """Cues in sentence case, in order and without overlap. Only a single word may exceed the limits.
+
+    `name_speakers` starts each turn's text with its speaker, for formats that have no place for one.
+    """
+    cues: list[Cue] = []
+    for speaker, sentence in _sentences(words):
         texts = [word.text for word in sentence]
         cased = [
             word._replace(text=_capitalised(word.text)) if i == 0 or (english and _is_name(texts, i)) else word
             for i, word in enumerate(sentence)
         ]
-        cues += cut_cues(cased, limits)  # With no full stops, only a new cue shows where a sentence ends.
+        if name_speakers and speaker and not (cues and cues[-1].speaker == speaker):
+            cased[0] = cased[0]._replace(text=f"{' '.join(speaker.split())}: {cased[0].text}")
+        # With no full stops, only a new cue shows where a sentence ends.
+        cues += [dataclasses.replace(cue, speaker=speaker) for cue in cut_cues(cased, limits)]
     never = Cue("", math.inf, math.inf)
     return [_held(cue, following.start, limits) for cue, following in itertools.pairwise([*cues, never])]
 
 
-def _sentences(words: Sequence[Word]) -> Iterator[list[TimedWord]]:
-    """The words between long pauses. Words that were chosen one by one can overlap, so the later one gives way."""
+def _sentences(words: Sequence[Word]) -> Iterator[tuple[str | None, list[TimedWord]]]:
+    """A speaker's words between long pauses. Words chosen one by one can overlap, so the later one gives way."""
     sentence: list[TimedWord] = []
-    end = 0.0
+    end, speaker = 0.0, None
     for word in words:
-        if sentence and word.start - end > _SENTENCE_PAUSE:
-            yield sentence
+        if sentence and (word.start - end > _SENTENCE_PAUSE or word.speaker != speaker):
+            yield speaker, sentence
             sentence = []
-        start = max(word.start, end)
+        start, speaker = max(word.start, end), word.speaker
         end = max(word.end, start + _SHORTEST_WORD)
         sentence.append(TimedWord(word.word, start, end))
     if sentence:
-        yield sentence
+        yield speaker, sentence
 
 
 def _capitalised(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Segments of speech as text, JSON and RTTM."""
+"""Segments of speech, with or without speakers, as text, JSON and RTTM."""
 
 import dataclasses
 import json
@@ -6,16 +6,26 @@ import re
 from collections.abc import Sequence
 
 from asr.activity.segments import Segment
+from asr.corpus.rttm import Turn
 from asr.formats.transcripts import line_prefix
 
 
-def render(name: str, segments: Sequence[Segment], output_format: str, *, named: bool) -> str:
+def render(name: str, segments: Sequence[Segment | Turn], output_format: str, *, named: bool) -> str:
     if output_format == "json":
-        return json.dumps({"id": name, "segments": list(map(dataclasses.asdict, segments))}, ensure_ascii=False)
+        fields = [each._asdict() if isinstance(each, Turn) else dataclasses.asdict(each) for each in segments]
+        return json.dumps({"id": name, "segments": fields}, ensure_ascii=False)
     if output_format == "rttm":
-        recording = re.sub(r"\s", "_", name)
         return "\n".join(
-            f"SPEAKER {recording} 1 {each.start:.3f} {each.end - each.start:.3f} <NA> <NA> speech <NA> <NA>"
+            f"SPEAKER {_field(name)} 1 {each.start:.3f} {each.end - each.start:.3f} <NA> <NA>"
+            f" {_field(each.speaker) if isinstance(each, Turn) else 'speech'} <NA> <NA>"
             for each in segments
         )
-    return "\n".join(f"{line_prefix(name) * named}{each.start:.2f}\t{each.end:.2f}" for each in segments)
+    return "\n".join(
+        f"{line_prefix(name) * named}{each.start:.2f}\t{each.end:.2f}"
+        + (f"\t{_field(each.speaker)}" if isinstance(each, Turn) else "")
+        for each in segments
+    )
+
+
+def _field(text: str) -> str:
+    return re.sub(r"\s", "_", text)

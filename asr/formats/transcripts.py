@@ -1,11 +1,10 @@
 """A transcript in each of `asr decode`'s formats."""
 
-import dataclasses
 import json
 import re
 
 from asr.formats.slf import slf
-from asr.results import Transcript
+from asr.results import Transcript, by_speaker
 
 
 def render(
@@ -25,7 +24,7 @@ def render(
         record: dict[str, object] = {
             "id": name,
             "text": transcript.text,
-            "words": [dataclasses.asdict(word) for word in transcript.words],
+            "words": [word.as_json() for word in transcript.words],
         }
         if concepts:
             record["concepts"] = transcript.concepts
@@ -33,6 +32,9 @@ def render(
             record["alternatives"] = [{"text": text, "score": round(score, 3)} for text, score in alternatives]
         return json.dumps(record, ensure_ascii=False)
     prefix = line_prefix(name) * named
+    if not nbest and any(word.speaker for word in transcript.words):
+        turns = ((run[0].speaker or "", Transcript(tuple(run))) for run in by_speaker(transcript.words))
+        return "\n".join(prefix + line_prefix(speaker) + said.text for speaker, said in turns)
     lines = [f"{score - alternatives[0].score:.2f}\t{text}" for text, score in alternatives] or [transcript.text]
     return "\n".join(prefix + line for line in lines)
 

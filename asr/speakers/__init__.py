@@ -1,0 +1,1 @@
+"""Who is speaking: embeddings of voices, verification, identification and diarization."""

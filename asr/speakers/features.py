@@ -1,0 +1,104 @@
+"""What the speaker model hears: more cepstra than words need, on the mel scale and on a linear one.
+
+The mel scale resolves the low formants. The linear one resolves the top of the spectrum, which says more about the
+throat than about the words.
+"""
+
+import functools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.activity.detectors import RATE, SPEECH, Detection, Detector
+from asr.corpus import Utterance
+from asr.corpus.given import Audio, scan_given
+from asr.features import front_end, mfcc
+from asr.features.recurrent import Windows
+
+STRIDE = 2  # frames to a row; their neighbours would add little
+ROWS_PER_SECOND = mfcc.FRAMES_PER_SECOND // STRIDE
+MEL, LINEAR = slice(0, 43), slice(43, 92)  # a row's columns: for each scale, the cepstra from c1 and then the deltas
+COLUMNS = LINEAR.stop
+
+_BANDS, _CEPSTRA, _DELTAS = 64, (24, 30), 20
+_MARGIN = 15  # frames around speech that are kept, for their breaths and echoes
+_FLOOR = np.float32(1e-7)  # of a frame's own energy, so that no feature depends on the gain
+_STEP, _WINDOW = RATE // mfcc.FRAMES_PER_SECOND, round(RATE * mfcc.WINDOW_SECONDS)
+_BLOCK = 256 * _STEP  # samples whose spectra stay in the processor's cache
+
+
+class Speech(NamedTuple):
+    rows: np.ndarray  # float16 (rows, COLUMNS)
+    frames: np.ndarray  # the number of each row's frame
+    probabilities: np.ndarray  # of speech, for every frame of the recording
+
+    @property
+    def seconds(self) -> float:
+        """Without the margins."""
+        return float((self.probabilities > 0.5).sum() / mfcc.FRAMES_PER_SECOND)
+
+
+def read_speech(
+    audio: Audio, sample_rate: int | None = None, channel: int | None = None, detector: Detector | None = None
+) -> Speech:
+    return scan_given(audio, sample_rate, channel, RATE, functools.partial(speech_in, detector=detector))
+
+
+def repeatable(audio: Audio, sample_rate: int | None) -> tuple[Audio, int | None]:
+    """Audio that can be read twice. What comes from a pipe is kept in memory."""
+    path = audio.audio if isinstance(audio, Utterance) else audio
+    if isinstance(path, str | os.PathLike) and (os.fspath(path) == "-" or not Path(path).is_file()):
+        return scan_given(audio, None, None, RATE, lambda blocks: np.concatenate([np.zeros(0, "f"), *blocks])), RATE
+    return audio, sample_rate
+
+
+def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) -> Speech:
+    """From blocks of samples at RATE. One spectrum serves both the detector and the features."""
+    overhang = (_WINDOW - _STEP) // 2
+    framing, neighbours = Windows(overhang, _STEP, overhang), Windows(2, STRIDE, 1)
+    detection, rows, found = Detection(detector or _default_detector()), [], []
+
+    def push(samples: np.ndarray, *, last: bool = False) -> None:
+        energies = mfcc.power_spectrum(framing.push(samples[:, None], last=last)[0]) @ _filterbanks()
+        found.append(detection.push(np.ascontiguousarray(energies[:, 2 * _BANDS :]), last=last)[:, SPEECH].copy())
+        energies = energies[:, : 2 * _BANDS]
+        floor = _FLOOR / 2 * energies.sum(axis=1, keepdims=True) + np.float32(1e-30)
+        scales = np.hsplit(energies + floor, 2)
+        cepstra = np.hstack([mfcc.cepstra(own, count) for own, count in zip(scales, _CEPSTRA, strict=True)])
+        rows.append((neighbours.push(cepstra, last=last)[0] @ _with_deltas()).astype(np.float16))
+
+    for block in blocks:
+        for first in range(0, len(block), _BLOCK):
+            push(block[first : first + _BLOCK])
+    push(np.zeros(0, np.float32), last=True)
+    probabilities, every_row = np.concatenate(found), np.concatenate(rows)
+    rows.clear()
+    before = np.cumsum(np.pad(probabilities > 0.5, (_MARGIN + 1, _MARGIN)))
+    kept = np.flatnonzero((before[2 * _MARGIN + 1 :] > before[: len(probabilities)])[::STRIDE])
+    return Speech(every_row[kept], STRIDE * kept, probabilities)
+
+
+@functools.cache
+def _default_detector() -> Detector:
+    return Detector.load()
+
+
+@functools.cache
+def _filterbanks() -> np.ndarray:
+    """(bins, bands): the mel bands, the linear ones, and the detector's."""
+    mel = mfcc.mel_filterbank(RATE, _BANDS)
+    edges, width = np.linspace(mfcc.LOWEST_HZ, RATE / 2, _BANDS + 2, retstep=True)
+    linear = np.maximum(0, 1 - np.abs(np.linspace(0, RATE / 2, len(mel))[:, None] - edges[1:-1]) / width)
+    return np.hstack([mel, linear, mfcc.mel_filterbank(RATE, front_end.BANDS)], dtype=np.float32)
+
+
+@functools.cache
+def _with_deltas() -> np.ndarray:
+    """From five frames of both scales' cepstra to a row."""
+    middle, slope = np.eye(5)[:, 2:3], np.arange(-2, 3)[:, None] / 10
+    scales = np.hsplit(np.eye(sum(_CEPSTRA)), _CEPSTRA[:1])
+    parts = [part for own in scales for part in (np.kron(middle, own[:, 1:]), np.kron(slope, own[:, :_DELTAS]))]
+    return np.hstack(parts, dtype=np.float32)

@@ -1,0 +1,182 @@
+"""Training a speaker model: background mixtures, projections, a cohort, and the calibration of scores."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.statistics import moments
+from asr.arrays import offsets
+from asr.corpus import Utterance, read_inputs
+from asr.parallel import Workers, open_workers
+from asr.speakers.embedding import Embedder, Extractor, View, joined, statistics, supervector_of, unit
+from asr.speakers.examples import Example, make_examples
+from asr.speakers.features import LINEAR, MEL, ROWS_PER_SECOND
+from asr.speakers.model import SpeakerModel, Voice, evidence, voice_of
+from asr.training.updates import split
+from lm.errors import InputError
+from lm.files import PathLike
+
+log = logging.getLogger(__name__)
+
+LEAST_SPEAKERS = 8
+GAUSSIANS = 64  # A centred view, which has only the finer shape of each sound to go on, gets twice as many.
+VIEWS = [View(scale.start, scale.stop, centred) for centred in (False, True) for scale in (MEL, LINEAR)]
+
+_ROWS_A_GAUSSIAN, _EM_STEPS = 1500, 4
+_COMPONENTS, _DIMENSIONS = 600, 200  # after PCA, and after LDA
+_RIDGE = 0.1  # of the mean variance within a speaker, added in every direction
+_SESSION_WEIGHT = 2.0
+_COHORT = 1200
+_FALSE_ACCEPTS = 0.05  # on held-out speakers, at the default threshold
+_FOLDS, _MOST_HELD_OUT = 4, 800
+_ENOUGH_PAIRS = 200
+
+
+class _Embedded(NamedTuple):
+    """The embedder that all the examples give, and their embeddings under it and under each fold's."""
+
+    embedder: Embedder
+    by_all: np.ndarray
+    by_fold: list[np.ndarray]
+
+
+def train_speakers(
+    corpus: PathLike | Iterable[Utterance], *, noise: Sequence[Utterance] = (), jobs: int | None = None
+) -> SpeakerModel:
+    """From a manifest, or utterances, with speakers. No text is needed. `noise` is mixed into some of the speech."""
+    if not isinstance(corpus, Iterable) or isinstance(corpus, str):
+        if (read := read_inputs([corpus])).problems:
+            raise InputError("\n".join(read.problems))
+        corpus = read.utterances
+    with open_workers(jobs) as workers:
+        log.info("Reading and varying the speech")
+        return fit(make_examples(list(corpus), noise, workers), workers)
+
+
+def fit(examples: Sequence[Example], workers: Workers) -> SpeakerModel:
+    """Scores are calibrated by cross-validation, since those of voices that the projections know would flatter."""
+    names, speaker = np.unique([each.speaker for each in examples], return_inverse=True)
+    plain = np.array([each.speed == 1 and not each.degraded for each in examples], bool)
+    if (usable := int((np.bincount(speaker[plain]) > 1).sum())) < LEAST_SPEAKERS:
+        raise InputError(
+            f"only {usable} speakers have several clips of speech; give at least {LEAST_SPEAKERS}, and if possible 100"
+        )
+    log.info("Fitting to %d clips of %d speakers", len(examples), len(names))
+    rng = np.random.default_rng(0)
+    fold, shuffled = rng.permutation(len(names))[speaker] % _FOLDS, rng.permutation(len(examples))
+    views = list(workers.map(lambda view: _embedded(view, examples, fold), VIEWS))
+    trials = []
+    for number in range(_FOLDS):
+        embeddings, held_out = joined([view.by_fold[number] for view in views]), fold[shuffled] == number
+        cohort, tested = shuffled[~held_out][:_COHORT], shuffled[held_out & plain[shuffled]][:_MOST_HELD_OUT]
+        if len(tested) > 1:
+            trials.append(_pairs([examples[i] for i in tested], embeddings[tested], embeddings[cohort]))
+    calibration, threshold = _calibrate(*map(np.concatenate, zip(*trials, strict=True)))
+    cohort = joined([view.by_all[shuffled[:_COHORT]] for view in views])
+    return SpeakerModel(Extractor(*(view.embedder for view in views)), cohort, calibration, threshold)
+
+
+def _embedded(view: View, examples: Sequence[Example], fold: np.ndarray) -> _Embedded:
+    gaussians = GAUSSIANS * (1 + view.centred)
+    step = max(1, sum(len(each.rows) for each in examples) // (_ROWS_A_GAUSSIAN * gaussians))
+    background = train_background(np.vstack([view.features(each.rows)[::step].copy() for each in examples]), gaussians)
+    vectors = np.array([supervector_of(background, view.features(each.rows)) for each in examples])
+    vectors -= (mean := vectors.mean(axis=0))
+    voices = np.unique([f"{each.speed} {each.speaker}" for each in examples], return_inverse=True)[1]
+    sessions = np.unique([f"{each.speed} {each.speaker}\n{each.session}" for each in examples], return_inverse=True)[1]
+    sessions[[each.degraded for each in examples]] = -1
+    scatters = [(own := vectors[fold == number]).T @ own for number in range(_FOLDS)]
+    total = np.sum(scatters, axis=0)
+
+    def projection(chosen: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+        components = _principal_components(scatter, min(_COMPONENTS, int(chosen.sum()) // 4))
+        directions = discriminants(vectors[chosen] @ components, voices[chosen], sessions[chosen])
+        return components @ directions[:, :_DIMENSIONS]
+
+    by_fold = [unit(vectors @ projection(fold != number, total - own)) for number, own in enumerate(scatters)]
+    final = projection(fold >= 0, total)
+    return _Embedded(Embedder(view, background, mean, final), unit(vectors @ final), by_fold)
+
+
+def train_background(features: np.ndarray, gaussians: int) -> Mixtures:
+    """Grown from one Gaussian by splitting, with a few steps of EM at each size."""
+    spread, counts = features.var(axis=0) + np.float32(1e-6), np.array([len(features)])
+    mixture = Mixtures(np.array([0, 1]), np.ones(1, np.float32), features.mean(axis=0)[None], spread[None])
+    for _ in range(gaussians.bit_length() - 1):
+        mixture = split(mixture, counts, gaussians)
+        sample = features[:: max(1, len(features) // (_ROWS_A_GAUSSIAN * len(mixture.weights)))]
+        for _ in range(_EM_STEPS):
+            counts, sums = statistics(mixture, sample)
+            (means, variances), weights = moments(counts, sums), (counts + 1) / (counts + 1).sum()
+            mixture = Mixtures(mixture.first, weights, means, np.maximum(variances, spread / 100))
+    return mixture
+
+
+def _principal_components(scatter: np.ndarray, count: int) -> np.ndarray:
+    """A basis for about the `count` directions of most variance, by power iteration."""
+    basis = np.random.default_rng(0).standard_normal((len(scatter), count), np.float32)
+    for _ in range(3):
+        basis = scipy.linalg.qr(scatter @ basis, mode="economic")[0]
+    return basis
+
+
+def discriminants(vectors: np.ndarray, voices: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+    """Linear discriminant analysis, best direction first. Each is shrunk by how little of it is between voices.
+
+    Most of a voice's clips share a session, and most real trials do not, so the changes between sessions count extra.
+    Session -1 is left out of those.
+    """
+    means, known = _class_means(vectors, voices), sessions >= 0
+    moves = _class_means(vectors[known], sessions[known]) - _class_means(vectors[known], voices[known])
+    within = np.cov((vectors - means).T) + _SESSION_WEIGHT * np.cov(moves.T)
+    within += (_RIDGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
+    ratios, directions = scipy.linalg.eigh(np.cov(means.T), within)
+    ratios = ratios.clip(0)
+    return (directions * (ratios / (1 + ratios)) ** 0.25)[:, ::-1].astype(np.float32)
+
+
+def _class_means(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each vector, the mean of those with its label."""
+    _, label, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(vectors[np.argsort(label)], offsets(counts)[:-1])
+    return (sums / counts[:, None])[label]
+
+
+def _pairs(examples: Sequence[Example], embeddings: np.ndarray, cohort: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For every pair: its evidence, whether it is of one speaker, and whether it is of one session."""
+    seconds = (len(each.rows) / ROWS_PER_SECOND for each in examples)
+    numbers = np.array([voice_of(*own, cohort)[1:] for own in zip(embeddings, seconds, strict=True)])
+    one, other = np.triu_indices(len(examples), 1)
+    voices = (Voice(np.zeros(0), *numbers[side].T) for side in (one, other))
+    speaker, session = (
+        np.unique([getattr(each, name) for each in examples], return_inverse=True)[1] for name in ("speaker", "session")
+    )
+    found = evidence((embeddings @ embeddings.T)[one, other], *voices)
+    return found, speaker[one] == speaker[other], session[one] == session[other]
+
+
+def _calibrate(found: np.ndarray, same: np.ndarray, one_session: np.ndarray) -> tuple[np.ndarray, float]:
+    """Weights and a threshold. Both kinds of pair count equally, so that a score is a log likelihood ratio."""
+    from sklearn.linear_model import LogisticRegression
+
+    if (same & ~one_session).sum() >= _ENOUGH_PAIRS:
+        found, same = found[~(same & one_session)], same[~(same & one_session)]
+    else:
+        log.warning("Few speakers have two sessions, so the threshold will be too strict for clips from another day.")
+    if same.all() or not same.any():
+        raise InputError("too few speakers have speech to set a threshold on; give more")
+    weights = LogisticRegression(class_weight="balanced", fit_intercept=False, max_iter=500).fit(found, same).coef_[0]
+    scores = found @ weights
+    threshold = max(0.0, float(np.quantile(scores[~same], 1 - _FALSE_ACCEPTS)))
+    accepted = scores >= threshold
+    log.info(
+        "The threshold is %.2f. On held-out speakers it gives %.1f%% false accepts and %.1f%% false rejects",
+        threshold,
+        100 * accepted[~same].mean(),
+        100 * (1 - accepted[same].mean()),
+    )
+    return weights.astype(np.float32), threshold

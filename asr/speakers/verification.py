@@ -1,0 +1,176 @@
+"""Is this the same voice, and whose is it?"""
+
+import copy
+import math
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from asr.corpus import Utterance
+from asr.corpus.given import Audio
+from asr.parallel import one_blas_thread
+from asr.speakers.features import ROWS_PER_SECOND, read_speech, repeatable
+from asr.speakers.model import SpeakerModel, Voice, read_versioned
+from asr.storage import write_record
+from lm.errors import InputError
+from lm.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from asr.recognizer import Recognizer
+
+PROFILE_FORMAT = 1
+SUFFIX = ".voice"
+LEAST_SPEECH = 0.5  # seconds
+_MOST_PHRASES = 8  # that stay compiled
+
+
+class _Stored(NamedTuple):
+    profile_format: int
+    name: tuple[str, ...]
+    model: int
+    voice: Voice
+
+
+@dataclass(frozen=True)
+class Profile:
+    """An enrolled voice. It holds no audio, and means something only to the speaker model that made it."""
+
+    name: str
+    model: int  # its fingerprint
+    voice: Voice
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Profile":
+        stored = read_versioned(_Stored, Path(path), "profile_format", PROFILE_FORMAT, "enroll the speaker again")
+        return cls(" ".join(stored.name), stored.model, stored.voice)
+
+    def save(self, path: PathLike) -> None:
+        with replacing(path) as temporary:
+            write_record(_Stored(PROFILE_FORMAT, (self.name,), self.model, self.voice), temporary)
+
+
+def is_profile(path: PathLike) -> bool:
+    """Whether a file is meant as a profile, and not as audio."""
+    if Path(path).suffix.lower() == SUFFIX:
+        return True
+    if not Path(path).is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "profile_format.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float  # the natural log of how much likelier the evidence is if the voices are the same
+    same_speaker: bool  # Did the score reach the threshold, and was the phrase said if one was asked for?
+    speaker: str | None = None  # the accepted profile's name
+    phrase_said: bool | None = None
+
+
+class Verifier:
+    """Enrols and compares voices. Threads may share one.
+
+    `model` is a SpeakerModel or its file. `recognizer` checks pass phrases; the default is the bundled English one.
+    """
+
+    def __init__(
+        self,
+        model: SpeakerModel | PathLike | None = None,
+        *,
+        threshold: float | None = None,
+        recognizer: "Recognizer | None" = None,
+    ) -> None:
+        self.model, self._recognizer = SpeakerModel.load(model), recognizer
+        self.threshold = self.model.threshold if threshold is None else threshold
+        if math.isnan(self.threshold):
+            raise InputError("the threshold is not a number; give one such as 2, where higher is stricter")
+        self._listeners: dict[str, Recognizer] = {}
+
+    def enroll(self, *clips: Audio, sample_rate: int | None = None, name: str = "") -> Profile:
+        """From one or more files, or arrays with their `sample_rate`."""
+        if not clips:
+            raise InputError("there is nothing to enroll; give at least one clip")
+        embeddings, seconds = [], 0.0
+        with one_blas_thread():
+            for clip in clips:
+                if (speech := read_speech(clip, sample_rate)).seconds < LEAST_SPEECH:
+                    raise InputError(
+                        f"{_name_of(clip)}: too short, with {speech.seconds:.2f} s of speech;"
+                        f" give at least {LEAST_SPEECH} s, and if possible 5 s"
+                    )
+                own = len(speech.rows) / ROWS_PER_SECOND
+                embeddings.append(self.model.extractor.embed(speech.rows) * math.sqrt(own))
+                seconds += own
+            return Profile(name, self.model.fingerprint, self.model.voice(np.sum(embeddings, axis=0), seconds))
+
+    def verify(
+        self,
+        enrolled: "Profile | Sequence[Profile] | Audio",
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        phrase: str | None = None,
+    ) -> Verdict:
+        """Compare a clip with a profile, with another clip, or with the likeliest of several profiles."""
+        if isinstance(enrolled, list | tuple) and all(isinstance(each, Profile) for each in enrolled):
+            profiles = list(enrolled)
+        else:
+            profiles = [self.profile(enrolled, sample_rate)]  # type: ignore[arg-type]
+        if phrase is None:
+            return self.compare(profiles, self.enroll(audio, sample_rate=sample_rate))
+        audio, sample_rate = repeatable(audio, sample_rate)
+        heard = self.enroll(audio, sample_rate=sample_rate)
+        return self.compare(profiles, heard, self.says(phrase, audio, sample_rate))
+
+    def profile(self, source: Profile | Audio, sample_rate: int | None = None) -> Profile:
+        """A profile as it is, or from its file, or from a clip."""
+        if isinstance(source, Profile):
+            return self._checked(source, source.name)
+        if isinstance(source, str | Path) and is_profile(source):
+            return self._checked(Profile.load(source), source)
+        return self.enroll(source, sample_rate=sample_rate)
+
+    def compare(self, profiles: Sequence[Profile], heard: Profile, phrase_said: bool | None = None) -> Verdict:
+        """Each profile is a further chance for a stranger, so N of them raise the threshold by log N."""
+        if not profiles:
+            raise InputError("there is no profile to compare with; enroll a speaker first")
+        voice = self._checked(heard, heard.name).voice
+        scores = [self.model.score(self._checked(each, each.name).voice, voice) for each in profiles]
+        best = int(np.argmax(scores))
+        accepted = scores[best] >= self.threshold + math.log(len(profiles)) and phrase_said is not False
+        return Verdict(scores[best], accepted, (profiles[best].name or None) if accepted else None, phrase_said)
+
+    def says(self, phrase: str, audio: Audio, sample_rate: int | None = None) -> bool:
+        return self.listener(phrase).transcribe(audio, sample_rate, jobs=1).concepts is not None
+
+    def listener(self, phrase: str) -> "Recognizer":
+        """A recogniser that accepts this phrase alone."""
+        from asr.recognizer import Recognizer
+
+        if not any(character.isalnum() for character in phrase):
+            raise InputError(f"the pass phrase {phrase!r} has no words; give what must be said")
+        self._recognizer = self._recognizer or Recognizer(grammar=[phrase])
+        if (own := self._listeners.get(phrase)) is None:
+            own = copy.copy(self._recognizer)  # It shares the model, and leaves the original's grammar alone.
+            own.use_grammar([phrase])
+            self._listeners = dict([*self._listeners.items(), (phrase, own)][-_MOST_PHRASES:])
+        return own
+
+    def _checked(self, profile: Profile, name: object) -> Profile:
+        if profile.model != self.model.fingerprint or profile.voice.direction.shape != self.model.cohort.shape[1:]:
+            raise InputError(
+                f"{name or 'the profile'}: was enrolled with a different speaker model;"
+                " use that model, or enroll the speaker again"
+            )
+        return profile
+
+
+def _name_of(clip: Audio) -> object:
+    return (clip.origin or clip.id) if isinstance(clip, Utterance) else clip if isinstance(clip, str | Path) else "clip"

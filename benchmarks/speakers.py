@@ -1,0 +1,175 @@
+"""Speaker verification beside Resemblyzer, and diarization scored by pyannote.metrics.
+
+    python benchmarks/speakers.py DATA DEV_CLEAN_MANIFEST JOB...
+
+The jobs are trials, speed, phrases, talks, meetings, words and long.
+"""
+
+import itertools
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from measuring import ASR, measure, wer
+from staging import RATE, rows_of, samples_of, write_joined
+
+import asr
+from asr.corpus import read_corpus
+from asr.corpus.rttm import Turn, read_rttm
+from asr.parallel import one_blas_thread
+from asr.speakers.trials import Tradeoff, read_trials, report, run_trials
+
+DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
+
+
+def listed_trials(data: Path, manifest: Path) -> list:
+    return read_trials(data / "librispeech/speaker-trials.tsv", read_corpus(manifest).utterances)
+
+
+def trials(data: Path, manifest: Path, _: Path) -> None:
+    listed = listed_trials(data, manifest)
+    print(report(listed, run_trials(listed, asr.Verifier(), jobs=1)))
+
+
+def speed(data: Path, manifest: Path, _: Path) -> None:
+    """From a file to its embedding, for every eighth clip of the trials, after one clip to warm up."""
+    import torch
+    from resemblyzer import VoiceEncoder, preprocess_wav
+
+    torch.set_num_threads(1)
+    files = sorted({clip.audio for trial in listed_trials(data, manifest) for clip in trial[:2]})[::8]
+    encoder, seconds = VoiceEncoder("cpu", verbose=False), sum(soundfile.info(path).duration for path in files)
+    systems = {"nicebeach": asr.Verifier().enroll, "Resemblyzer": lambda x: encoder.embed_utterance(preprocess_wav(x))}
+    for name, embed in systems.items():
+        embed(files[0])
+        with one_blas_thread():
+            started = time.process_time()
+            list(map(embed, files))
+            print(f"{name:12}{seconds / (time.process_time() - started):5.0f} times real time")
+
+
+def phrases(data: Path, *_: Path) -> None:
+    """Five pass phrases of four digits, joined from single ones. Takes 0 to 2 enrol, and takes 3 to 6 test."""
+    rng, verifier = np.random.default_rng(0), asr.Verifier()
+    codes = [tuple(rng.permutation(10)[:4]) for _ in range(5)]
+    names = sorted({path.stem.split("_")[1] for path in data.glob("fsdd/*.flac")})
+
+    def said(name: str, code: tuple, take: int) -> np.ndarray:
+        return np.concatenate([np.pad(samples_of(data / f"fsdd/{d}_{name}_{take}.flac"), 400) for d in code])
+
+    keys, rows = list(itertools.product(names, codes)), []
+    profiles = {key: verifier.enroll(*(said(*key, take) for take in range(3)), sample_rate=8000) for key in keys}
+    for key, take in itertools.product(keys, range(3, 7)):
+        heard = verifier.enroll(clip := said(*key, take), sample_rate=8000)
+        says = {code: verifier.says(" ".join(DIGITS[d] for d in code), clip, 8000) for code in codes}
+        for (name, code), profile in profiles.items():
+            verdict = verifier.compare([profile], heard, says[code])
+            rows.append((verdict.score, says[code], verdict.same_speaker, name == key[0], code == key[1]))
+    score, heard_phrase, accepted, same_voice, same_phrase = map(np.array, zip(*rows, strict=True))
+    target = same_voice & same_phrase
+    for kind, wrong in {
+        "another voice, the right phrase": ~same_voice & same_phrase,
+        "the right voice, another phrase": same_voice & ~same_phrase,
+        "all": ~target,
+    }.items():
+        rates = [
+            Tradeoff.of(own[target | wrong], target[target | wrong]).equal_error_rate
+            for own in (score, np.where(heard_phrase, score, -np.inf))
+        ]
+        print(
+            f"{kind:32} EER {rates[0]:6.1%} by voice, {rates[1]:6.1%} with --phrase; {accepted[wrong].mean():.1%} pass"
+        )
+    print(f"{1 - accepted[target].mean():.1%} of {target.sum()} true trials are rejected")
+
+
+def conversations(data: Path, manifest: Path) -> list[list[dict]]:
+    rows = {row["id"]: row for row in rows_of(manifest)}
+    lines = (data / "librispeech/conversations.txt").read_text().splitlines()
+    return [[rows[name] for name in line.split()] for line in lines]
+
+
+def score(name: str, references: list[list[Turn]], found: list[list[Turn]], collar: float) -> None:
+    """pyannote's collar is the whole width, so 0.25 forgives 0.125 s on each side of a change."""
+    from pyannote.core import Annotation, Segment, Timeline
+    from pyannote.metrics.diarization import DiarizationErrorRate
+
+    metric, right = DiarizationErrorRate(collar=collar), 0
+    for pair in zip(references, found, strict=True):
+        both = [
+            Annotation.from_records((Segment(*turn[:2]), i, turn.speaker) for i, turn in enumerate(turns))
+            for turns in pair
+        ]
+        metric(*both, uem=Timeline([Segment(0, max(turn.end for turns in pair for turn in turns))]))
+        right += len(both[0].labels()) == len(both[1].labels())
+    parts = (
+        f"{kind} {metric[kind] / metric['total']:.1%}" for kind in ("confusion", "missed detection", "false alarm")
+    )
+    print(f"{name:14} DER {abs(metric):.1%}: {', '.join(parts)}; the count is right in {right} of {len(found)}")
+
+
+def compare(files: list[Path], references: list[list[Turn]], collar: float) -> None:
+    found = [asr.diarize(path) for path in files]
+    counts = [len({turn.speaker for turn in turns}) for turns in references]
+    score("count found", references, found, collar)
+    score("count given", references, [asr.diarize(x, speakers=n) for x, n in zip(files, counts, strict=True)], collar)
+    score("one speaker", references, [[turn._replace(speaker="all") for turn in own] for own in found], collar)
+
+
+def talks(data: Path, manifest: Path, folder: Path) -> None:
+    files, references = [], []
+    for number, rows in enumerate(conversations(data, manifest)):
+        files.append(folder / f"{number}.wav")
+        write_joined(rows, files[-1])
+        edges = np.cumsum([0, *(soundfile.info(row["audio"]).duration for row in rows)])
+        references.append([Turn(*edges[i : i + 2], row["speaker"]) for i, row in enumerate(rows)])
+    compare(files, references, 0.25)
+    alone = {}
+    for row in rows_of(manifest):
+        own = alone.setdefault(row["speaker"], [])
+        own += [row] if len(own) < 8 and (not own or own[0]["audio"].parent == row["audio"].parent) else []
+    ones = 0
+    for rows in alone.values():
+        write_joined(rows, folder / "alone.wav")
+        ones += len({turn.speaker for turn in asr.diarize(folder / "alone.wav")}) == 1
+    print(f"Eight utterances of one chapter come out as one speaker for {ones} of {len(alone)} readers")
+
+
+def meetings(data: Path, *_: Path) -> None:
+    files = sorted(data.glob("ami/*.flac"))
+    compare(files, [read_rttm(path.with_suffix(".rttm")) for path in files], 0.0)
+
+
+def words(data: Path, manifest: Path, folder: Path) -> None:
+    lines = ["id\taudio\ttext\n"]
+    for number, rows in enumerate(conversations(data, manifest)):
+        write_joined(rows, folder / f"{number}.wav")
+        lines.append(f"{number}\t{number}.wav\t{' '.join(row['text'] for row in rows)}\n")
+    (corpus := folder / "talks.tsv").write_text("".join(lines), encoding="utf-8")
+    for options in [], ["--diarize"]:
+        usage = measure(*ASR, "decode", corpus, *options, "--format", "json", "--output", folder / "heard.json")
+        print(f"{' '.join(options):10} WER {wer(corpus, folder / 'heard.json'):.2f} {usage}", flush=True)
+
+
+def long(data: Path, manifest: Path, folder: Path) -> None:
+    """The conversations end to end, over and over."""
+    rows = [row for talk in conversations(data, manifest) for row in talk]
+    once = np.concatenate([soundfile.read(row["audio"], dtype="int16")[0] for row in rows])
+    for hours in 1, 10:
+        with soundfile.SoundFile(folder / "long.wav", "w", RATE, 1) as joined:
+            while joined.frames < hours * 3600 * RATE:
+                joined.write(once[: hours * 3600 * RATE - joined.frames])
+        usage = measure(*ASR, "diarize", folder / "long.wav", "--output", folder / "long.rttm")
+        found = {turn.speaker for turn in read_rttm(folder / "long.rttm")}
+        print(
+            f"{hours:2} h {usage}; {len(found)} speakers found of {len({row['speaker'] for row in rows})}", flush=True
+        )
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (trials, speed, phrases, talks, meetings, words, long)}
+    for chosen in sys.argv[3:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            jobs[chosen](Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))

@@ -1,0 +1,13 @@
+"""The recipe for the bundled speaker model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from asr.corpus import read_corpus, read_inputs
+from asr.speakers.training import train_speakers
+from corpora_scripts.english_model import without_repeats
+
+
+def build_speaker_model(manifests: Sequence[Path], noise: Path, output: Path, jobs: int | None) -> None:
+    utterances = without_repeats([read_corpus(path) for path in manifests])
+    train_speakers(utterances, noise=read_inputs([noise]).utterances, jobs=jobs).save(output)

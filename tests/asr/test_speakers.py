@@ -1,0 +1,169 @@
+"""Enrolling, verifying and diarizing, as users do."""
+
+import collections
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import asr
+from asr.corpus import Utterance, read_corpus
+from asr.corpus.rttm import read_rttm
+from asr.speakers import diarization, training, verification
+from asr.speakers.model import BUNDLED
+
+RATE = 16000
+
+
+def voiced(samples, speed):
+    """Played at another speed, a voice is somebody else's."""
+    return soxr.resample(samples, RATE * speed, RATE)
+
+
+@pytest.fixture(scope="module")
+def clips(samples, tmp_path_factory):
+    folder, half = tmp_path_factory.mktemp("clips"), len(samples) // 2
+    made = {"a1": samples[:half], "a2": samples[half:], "b": voiced(samples, 1.35), "c": voiced(samples, 0.7)}
+    made |= {"short": samples[half : half + int(0.3 * RATE)], "silence": np.zeros(RATE)}
+    made["talk"] = np.concatenate([samples, made["b"], samples[RATE // 3 :], made["b"][RATE // 3 :]])
+    for name, audio in made.items():
+        soundfile.write(folder / f"{name}.wav", audio, RATE)
+    return folder
+
+
+@pytest.fixture
+def here(clips, monkeypatch):
+    monkeypatch.chdir(clips)
+
+
+@pytest.fixture
+def readers(data):
+    by_speaker = collections.defaultdict(list)
+    for each in read_corpus(data / "librispeech/dev-quick.tsv").utterances:
+        by_speaker[each.speaker].append(each)
+    return list(by_speaker.values())
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_the_bundled_model_is_small():
+    assert BUNDLED.stat().st_size <= 10_000_000
+
+
+def test_two_clips_get_a_decision_and_a_short_one_is_refused(run_asr, here):
+    result = run_asr("verify", "a1.wav", "a2.wav", "short.wav", "b.wav", "silence.wav", "--format", "json")
+    assert [(each["id"], each["same_speaker"]) for each in records(result)] == [("a2", True), ("b", False)]
+    assert (result.exit_code, result.stderr.count("too short")) == (1, 2)
+
+
+def test_profiles_name_the_speaker_or_say_unknown(run_asr, here, tmp_path):
+    assert run_asr("enroll", "a1.wav", "-o", tmp_path / "a.voice", "--name", "Åda L").exit_code == 0
+    run_asr("enroll", "b.wav", "-o", tmp_path / "bob")
+    for enrolled in [tmp_path], [tmp_path / "a.voice", tmp_path / "bob"]:
+        lines = run_asr("verify", *enrolled, "a2.wav", "b.wav", "c.wav").stdout.splitlines()
+        assert [line.split("\t")[2] for line in lines] == ["Åda L", "bob", "unknown"]
+    assert run_asr("enroll", "a1.wav", "-o", "a2.wav").exit_code == 2
+
+
+def test_a_profile_is_refused_by_another_model_or_format(clips, tmp_path, monkeypatch):
+    verifier, path = asr.Verifier(), tmp_path / "a.voice"
+    verifier.enroll(clips / "a1.wav").save(path)
+    direct = verifier.verify(clips / "a1.wav", clips / "a2.wav").score
+    assert verifier.verify(path, clips / "a2.wav").score == pytest.approx(direct, abs=1e-3)
+    other = dataclasses.replace(verifier.model, cohort=verifier.model.cohort[::-1])
+    with pytest.raises(asr.InputError, match="different speaker model"):
+        asr.Verifier(other).verify(path, clips / "a2.wav")
+    with pytest.raises(asr.InputError, match="not a speaker model"):
+        asr.Verifier(path)
+    monkeypatch.setattr(verification, "PROFILE_FORMAT", 2)
+    with pytest.raises(asr.InputError, match="has profile format 1"):
+        asr.Profile.load(path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(asr.InputError, match="damaged"):
+        asr.Profile.load(path)
+
+
+def test_the_pass_phrase_must_be_said(run_asr, here, sample, said):
+    for phrase, right in (said, True), ("Open sesame!", False):
+        (found,) = records(run_asr("verify", "a1.wav", sample, "--phrase", phrase, "--format", "json"))
+        assert (found["score"] > 1, found["phrase_said"], found["same_speaker"]) == (True, right, right)
+
+
+def test_trials_keep_their_order_and_give_an_error_rate(run_asr, clips, tmp_path):
+    (trials := clips / "trials.csv").write_text("enrol,test,same\na1.wav,b.wav,0\na1.wav,no.wav,1\na1.wav,a2.wav,1\n")
+    result = run_asr("verify", "--trials", trials, "--format", "json", "--det", tmp_path / "det.png")
+    assert [each["same_speaker"] for each in records(result)] == [False, None, True]
+    assert (result.exit_code, "no.wav" in result.stderr, "EER 0.00% over 2" in result.stderr) == (1, True, True)
+    assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
+    assert run_asr("verify", "--trials", trials, "-o", trials).exit_code == 2
+
+
+def test_diarize_writes_rttm_and_json(run_asr, here, samples, tmp_path):
+    run_asr("diarize", "talk.wav", "--speakers", 2, "-o", tmp_path / "talk.rttm")
+    turns = read_rttm(tmp_path / "talk.rttm")
+    assert next(turn for turn in turns if turn.speaker == "speaker2").start == pytest.approx(
+        len(samples) / RATE, abs=0.5
+    )
+    short, silence = records(run_asr("diarize", "short.wav", "silence.wav", "--format", "json"))
+    assert [list(each) for each in short["segments"]] == [["start", "end", "speaker"]]
+    assert silence == {"id": "silence", "segments": []}
+
+
+def test_one_voice_is_one_speaker_on_the_originals_clock(sample):
+    turns = asr.diarize(Utterance("part", sample, start=1.0))
+    assert ({turn.speaker for turn in turns}, turns[0].start >= 1) == ({"speaker1"}, True)
+
+
+def test_decode_says_who_said_what(run_asr, here, sample, said):
+    lines = run_asr("decode", "talk.wav", "--diarize", "--speakers", 2).stdout.splitlines()
+    assert [line.split("\t")[0] for line in lines] == ["speaker1", "speaker2"] * 2
+    assert lines[0].split()[1:4] == said.split()[:3]
+    for form, expected in ("vtt", "<v speaker1>"), ("srt", "\nspeaker1: "), ("textgrid", '"speaker1 - words"'):
+        assert expected in run_asr("decode", "a1.wav", "--diarize", "--format", form).stdout
+    plain, named = (records(run_asr("decode", "a1.wav", "--format", "json", *more))[0] for more in ([], ["--diarize"]))
+    assert list(plain["words"][0]) == ["word", "start", "end", "confidence"]
+    assert {word["speaker"] for word in named["words"]} == {"speaker1"}
+
+
+def test_a_model_trained_on_new_voices_tells_others_apart(run_asr, samples, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "GAUSSIANS", 4)
+    rows = ["audio,speaker"]
+    for number, speed in enumerate(np.geomspace(0.7, 1.4, 8)):
+        for part, audio in enumerate(np.array_split(voiced(samples, speed), 3)):
+            for copy in range(3):
+                soundfile.write(tmp_path / (name := f"{number}-{part}-{copy}.wav"), audio[copy * 999 :], RATE)
+                rows.append(f"{name},{number}")
+    (manifest := tmp_path / "voices.csv").write_text("\n".join(rows))
+    assert run_asr("train-speakers", manifest, "-o", tmp_path / "own.npz").exit_code == 0
+    verifier, (low, high) = (
+        asr.Verifier(tmp_path / "own.npz"),
+        (np.array_split(voiced(samples, x), 2) for x in (0.8, 1.2)),
+    )
+    assert verifier.verify(low[0], low[1], RATE).score > verifier.verify(low[0], high[1], RATE).score
+    manifest.write_text("\n".join(rows[:19]))
+    assert "give at least 8" in run_asr("train-speakers", manifest, "-o", tmp_path / "few.npz").stderr
+
+
+def test_real_readers_are_identified(readers):
+    verifier = asr.Verifier()
+    profiles = [verifier.enroll(*own[:2], name=own[0].speaker) for own in readers[:20]]
+    names = [verifier.verify(profiles, own[2]).speaker for own in readers]
+    assert sum(name == profile.name for name, profile in zip(names, profiles, strict=False)) >= 16
+    assert names[20:].count(None) >= 15
+
+
+@pytest.mark.parametrize("section", [1000, 100])
+def test_a_real_talk_has_its_speakers_across_sections(readers, section, monkeypatch):
+    monkeypatch.setattr(diarization, "_SECTION", section)
+    turns = [max((soundfile.read(each.audio)[0] for each in own), key=len) for own in readers[:3]]
+    parts = [np.array_split(audio, 2)[half] for half in (0, 1) for audio in turns]
+    found = asr.diarize(np.concatenate([*turns, *parts]), RATE)
+    lengths = np.array([len(audio) for audio in [*turns, *parts]]) / RATE
+    middles = np.cumsum(lengths) - lengths / 2
+    heard = [next(turn.speaker for turn in found if turn.end > middle) for middle in middles]
+    assert heard == ["speaker1", "speaker2", "speaker3"] * 3
