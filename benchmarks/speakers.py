@@ -19,6 +19,7 @@ from staging import RATE, rows_of, samples_of, write_joined
 import asr
 from asr.corpus import read_corpus
 from asr.corpus.rttm import Turn, read_rttm
+from asr.degrade import telephone
 from asr.parallel import one_blas_thread
 from asr.speakers.trials import Tradeoff, read_trials, report, run_trials
 
@@ -31,7 +32,10 @@ def listed_trials(data: Path, manifest: Path) -> list:
 
 def trials(data: Path, manifest: Path, _: Path) -> None:
     listed = listed_trials(data, manifest)
-    print(report(listed, run_trials(listed, asr.Verifier(), jobs=1)))
+    print(report(listed, run_trials(listed, verifier := asr.Verifier(), jobs=1)))
+    clips = {clip for trial in listed for clip in trial[:2]}
+    calls = {clip: verifier.enroll(telephone(samples_of(clip.audio)), sample_rate=8000) for clip in clips}
+    print("By telephone:", report(listed, [verifier.compare([calls[x.enrol]], calls[x.test]) for x in listed]))
 
 
 def speed(data: Path, manifest: Path, _: Path) -> None:

@@ -18,7 +18,7 @@ from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.parallel import one_blas_thread
 from asr.speakers.clustering import spectral_clusters
 from asr.speakers.embedding import Embedder, offsets_of, shares, supervectors, unit
-from asr.speakers.features import ROWS_PER_SECOND, STRIDE, Speech, read_speech
+from asr.speakers.features import ROWS_PER_SECOND, STRIDE, Speech, is_narrow, read_speech
 from asr.speakers.linking import link
 from asr.speakers.model import SpeakerModel
 from asr.speakers.resegmentation import resegment
@@ -74,7 +74,7 @@ def turns_in(speech: Speech, segments: list[Segment], model: SpeakerModel, speak
         for label in range(labels.max() + 1):
             said = rows[np.repeat(labels == label, sizes)]
             voices.append((model.extractor.embed(said), len(said) / ROWS_PER_SECOND))
-    speaker = link(voices, model, speakers)[np.concatenate(clusters)]
+    speaker = link(voices, model, speakers, is_narrow(speech.rows))[np.concatenate(clusters)]
     changes = np.flatnonzero(np.diff(speaker))
     times = (before + after)[changes] / 2 / FRAMES_PER_SECOND
     return _cut(segments, times, speaker[[0, *(changes + 1)]].tolist())

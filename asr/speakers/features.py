@@ -24,6 +24,8 @@ MEL, LINEAR = slice(0, 43), slice(43, 92)  # a row's columns: for each scale, th
 COLUMNS = LINEAR.stop
 
 _BANDS, _CEPSTRA, _DELTAS = 64, (24, 30), 20
+_LOW_BANDS, _HIGH_BANDS, _NARROW = slice(3, 26), slice(38, 60), 7.0  # the last in nats between them
+_DIGITAL_SILENCE = 1e-10  # of the loudest frame's energy
 _MARGIN = 15  # frames around speech that are kept, for their breaths and echoes
 _FLOOR = np.float32(1e-7)  # of a frame's own energy, so that no feature depends on the gain
 _STEP, _WINDOW = RATE // mfcc.FRAMES_PER_SECOND, round(RATE * mfcc.WINDOW_SECONDS)
@@ -59,13 +61,14 @@ def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) ->
     """From blocks of samples at RATE. One spectrum serves both the detector and the features."""
     overhang = (_WINDOW - _STEP) // 2
     framing, neighbours = Windows(overhang, _STEP, overhang), Windows(2, STRIDE, 1)
-    detection, rows, found = Detection(detector or _default_detector()), [], []
+    detection, rows, found, floors = Detection(detector or _default_detector()), [], [], []
 
     def push(samples: np.ndarray, *, last: bool = False) -> None:
         energies = mfcc.power_spectrum(framing.push(samples[:, None], last=last)[0]) @ _filterbanks()
         found.append(detection.push(np.ascontiguousarray(energies[:, 2 * _BANDS :]), last=last)[:, SPEECH].copy())
         energies = energies[:, : 2 * _BANDS]
         floor = _FLOOR / 2 * energies.sum(axis=1, keepdims=True) + np.float32(1e-30)
+        floors.append(floor[:, 0])
         scales = np.hsplit(energies + floor, 2)
         cepstra = np.hstack([mfcc.cepstra(own, count) for own, count in zip(scales, _CEPSTRA, strict=True)])
         rows.append((neighbours.push(cepstra, last=last)[0] @ _with_deltas()).astype(np.float16))
@@ -76,9 +79,23 @@ def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) ->
     push(np.zeros(0, np.float32), last=True)
     probabilities, every_row = np.concatenate(found), np.concatenate(rows)
     rows.clear()
-    before = np.cumsum(np.pad(probabilities > 0.5, (_MARGIN + 1, _MARGIN)))
-    kept = np.flatnonzero((before[2 * _MARGIN + 1 :] > before[: len(probabilities)])[::STRIDE])
-    return Speech(every_row[kept], STRIDE * kept, probabilities)
+    loudness = np.concatenate(floors)
+    silent = loudness < _DIGITAL_SILENCE * loudness.max(initial=0)  # It is the same for everyone, and would match.
+    kept = np.flatnonzero((_near(probabilities > 0.5, _MARGIN) & ~_near(silent, 3))[::STRIDE])
+    return Speech(every_row[kept], STRIDE * kept, probabilities if len(kept) else np.zeros_like(probabilities))
+
+
+def _near(marked: np.ndarray, frames: int) -> np.ndarray:
+    before = np.cumsum(np.pad(marked, (frames + 1, frames)))
+    return before[2 * frames + 1 :] > before[: len(marked)]
+
+
+def is_narrow(rows: np.ndarray) -> bool:
+    """Whether there is next to nothing above 4 kHz, as from a telephone."""
+    cepstra = rows[:, LINEAR.start :][:, : _CEPSTRA[1] - 1].mean(axis=0, dtype=np.float32)
+    cosines = mfcc.cosine_transform(_BANDS, _CEPSTRA[1])[:, 1:]
+    spectrum = cosines / np.square(cosines).sum(axis=0) @ cepstra
+    return bool(spectrum[_LOW_BANDS].mean() - spectrum[_HIGH_BANDS].mean() > _NARROW)
 
 
 @functools.cache

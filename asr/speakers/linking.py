@@ -12,14 +12,16 @@ LEAST_SECONDS = 3.0  # A group with less speech joins the one most like it.
 _CENTRED_STRESS = 2.0  # Centred views need more speech than a short clip has. Given it, they are the better ones.
 
 
-def link(clusters: Sequence[tuple[np.ndarray, float]], model: SpeakerModel, speakers: int | None) -> np.ndarray:
+def link(
+    clusters: Sequence[tuple[np.ndarray, float]], model: SpeakerModel, speakers: int | None, narrow: bool
+) -> np.ndarray:
     """A speaker's number for each (embedding, seconds), by joining the likeliest pair of groups over and over."""
     views = model.extractor.embedders
     stress = np.concatenate(
         [np.full(each.projection.shape[1], _CENTRED_STRESS if each.view.centred else 1, np.float32) for each in views]
     )
     cohort = unit(model.cohort * stress)
-    voices = [voice_of(embedding * stress, seconds, cohort) for embedding, seconds in clusters]
+    voices = [voice_of(embedding * stress, seconds, narrow, cohort) for embedding, seconds in clusters]
     groups = Voice._make(map(np.array, zip(*voices, strict=True)))  # an array for each field
     seconds = np.array(groups.seconds)  # infinite for a group that has joined another
     sums = groups.direction * np.sqrt(seconds, dtype=np.float32)[:, None]
@@ -38,7 +40,7 @@ def link(clusters: Sequence[tuple[np.ndarray, float]], model: SpeakerModel, spea
                 break
         sums[one] += sums[other]
         group[group == other], seconds[one], seconds[other] = one, seconds[one] + seconds[other], np.inf
-        merged = voice_of(sums[one], seconds[one], cohort)
+        merged = voice_of(sums[one], seconds[one], narrow, cohort)
         for column, value in zip(groups, merged, strict=True):
             np.asarray(column)[one] = value
         scores[one] = scores[:, one] = np.where(np.isfinite(seconds), scores_of(merged), -np.inf)

@@ -30,23 +30,26 @@ class Voice(NamedTuple):
     seconds: float
     rivals_mean: float  # of its cosines with the nearest voices of the cohort
     rivals_spread: float
+    narrow: bool  # Is it of telephone bandwidth?
 
 
-def voice_of(embedding: np.ndarray, seconds: float, cohort: np.ndarray) -> Voice:
+def voice_of(embedding: np.ndarray, seconds: float, narrow: bool, cohort: np.ndarray) -> Voice:
     direction = unit(embedding)
     rivals = np.sort(cohort @ direction)[-max(2, len(cohort) // _RIVALS) :]
-    return Voice(direction, seconds, float(rivals.mean()), float(rivals.std()) + 1e-6)
+    return Voice(direction, seconds, float(rivals.mean()), float(rivals.std()) + 1e-6, narrow)
 
 
 def evidence(cosines: npt.ArrayLike, one: Voice, other: Voice) -> np.ndarray:
-    """What the calibration weighs, (..., 4). The voices' numbers may be arrays, with an entry for each cosine.
+    """What the calibration weighs, (..., 8). The voices' numbers may be arrays, with an entry for each cosine.
 
     The cosine is measured against each voice's rivals (adaptive s-norm), since some voices and rooms resemble all
-    others. Short clips make any score less telling.
+    others. Short clips make any score less telling. Two narrow voices sound more alike, and get weights of their own.
     """
     score = sum((np.asarray(cosines) - each.rivals_mean) / each.rivals_spread for each in (one, other)) / 2
     shortness = sum(np.minimum(each.seconds, _LONG_ENOUGH) ** -0.5 for each in (one, other))
-    return np.stack([score, score * shortness, shortness, np.ones_like(score)], axis=-1)
+    terms = np.stack([score, score * shortness, shortness, np.ones_like(score)], axis=-1)
+    narrow = np.logical_and(one.narrow, other.narrow)[..., None]
+    return np.concatenate([terms * ~narrow, terms * narrow], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class SpeakerModel:
     def __post_init__(self) -> None:
         size = sum(each.projection.shape[1] for each in self.extractor.embedders)
         require(self.cohort.shape[1:] == (size,) and len(self.cohort) > 1, "the cohort does not fit")
-        require(self.calibration.shape == (4,), "the calibration does not fit")
+        require(self.calibration.shape == (8,), "the calibration does not fit")
 
     @classmethod
     def load(cls, source: "SpeakerModel | PathLike | None" = None) -> "SpeakerModel":
@@ -82,8 +85,8 @@ class SpeakerModel:
         """Tells models apart, and survives the rounding in `save`."""
         return zlib.crc32(self.cohort[:16].astype("<f2").tobytes()) >> 1
 
-    def voice(self, embedding: np.ndarray, seconds: float) -> Voice:
-        return voice_of(embedding, seconds, self.cohort)
+    def voice(self, embedding: np.ndarray, seconds: float, narrow: bool) -> Voice:
+        return voice_of(embedding, seconds, narrow, self.cohort)
 
     def score(self, one: Voice, other: Voice) -> float:
         """The natural log of how much likelier these embeddings are from one speaker than from two."""

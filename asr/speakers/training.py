@@ -14,7 +14,7 @@ from asr.corpus import Utterance, read_inputs
 from asr.parallel import Workers, open_workers
 from asr.speakers.embedding import Embedder, Extractor, View, joined, statistics, supervector_of, unit
 from asr.speakers.examples import Example, make_examples
-from asr.speakers.features import LINEAR, MEL, ROWS_PER_SECOND
+from asr.speakers.features import LINEAR, MEL, ROWS_PER_SECOND, is_narrow
 from asr.speakers.model import SpeakerModel, Voice, evidence, voice_of
 from asr.training.updates import split
 from lm.errors import InputError
@@ -44,6 +44,12 @@ class _Embedded(NamedTuple):
     by_fold: list[np.ndarray]
 
 
+class _Pairs(NamedTuple):
+    evidence: np.ndarray
+    same: np.ndarray
+    one_session: np.ndarray
+
+
 def train_speakers(
     corpus: PathLike | Iterable[Utterance], *, noise: Sequence[Utterance] = (), jobs: int | None = None
 ) -> SpeakerModel:
@@ -69,13 +75,20 @@ def fit(examples: Sequence[Example], workers: Workers) -> SpeakerModel:
     rng = np.random.default_rng(0)
     fold, shuffled = rng.permutation(len(names))[speaker] % _FOLDS, rng.permutation(len(examples))
     views = list(workers.map(lambda view: _embedded(view, examples, fold), VIEWS))
-    trials = []
+    narrow = np.array([is_narrow(each.rows) for each in examples])
+    log.info("%d clips are of telephone bandwidth", narrow.sum())
+    wide_trials, narrow_trials = list[_Pairs](), list[_Pairs]()
     for number in range(_FOLDS):
         embeddings, held_out = joined([view.by_fold[number] for view in views]), fold[shuffled] == number
-        cohort, tested = shuffled[~held_out][:_COHORT], shuffled[held_out & plain[shuffled]][:_MOST_HELD_OUT]
-        if len(tested) > 1:
-            trials.append(_pairs([examples[i] for i in tested], embeddings[tested], embeddings[cohort]))
-    calibration, threshold = _calibrate(*map(np.concatenate, zip(*trials, strict=True)))
+        cohort = embeddings[shuffled[~held_out][:_COHORT]]
+        for kind, trials in (plain, wide_trials), (narrow, narrow_trials):
+            if len(tested := shuffled[held_out & kind[shuffled]][:_MOST_HELD_OUT]) > 1:
+                trials.append(_pairs([examples[i] for i in tested], embeddings[tested], cohort))
+    weights, threshold = _calibrate(wide_trials)
+    enough = sum(pairs.same.sum() for pairs in narrow_trials) >= _ENOUGH_PAIRS
+    narrow_weights, narrow_threshold = _calibrate(narrow_trials) if enough else (weights, threshold)
+    # One threshold serves both, so the constant makes up any difference.
+    calibration = np.concatenate([weights, narrow_weights - [0, 0, 0, narrow_threshold - threshold]], dtype=np.float32)
     cohort = joined([view.by_all[shuffled[:_COHORT]] for view in views])
     return SpeakerModel(Extractor(*(view.embedder for view in views)), cohort, calibration, threshold)
 
@@ -146,23 +159,25 @@ def _class_means(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return (sums / counts[:, None])[label]
 
 
-def _pairs(examples: Sequence[Example], embeddings: np.ndarray, cohort: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For every pair: its evidence, whether it is of one speaker, and whether it is of one session."""
+def _pairs(examples: Sequence[Example], embeddings: np.ndarray, cohort: np.ndarray) -> _Pairs:
+    """Every pair that was played at one speed."""
     seconds = (len(each.rows) / ROWS_PER_SECOND for each in examples)
-    numbers = np.array([voice_of(*own, cohort)[1:] for own in zip(embeddings, seconds, strict=True)])
-    one, other = np.triu_indices(len(examples), 1)
+    numbers = np.array([voice_of(*own, False, cohort)[1:] for own in zip(embeddings, seconds, strict=True)])
+    speeds = np.array([each.speed for each in examples])
+    one, other = np.nonzero(np.triu(speeds[:, None] == speeds, 1))
     voices = (Voice(np.zeros(0), *numbers[side].T) for side in (one, other))
     speaker, session = (
         np.unique([getattr(each, name) for each in examples], return_inverse=True)[1] for name in ("speaker", "session")
     )
     found = evidence((embeddings @ embeddings.T)[one, other], *voices)
-    return found, speaker[one] == speaker[other], session[one] == session[other]
+    return _Pairs(found[:, :4], speaker[one] == speaker[other], session[one] == session[other])
 
 
-def _calibrate(found: np.ndarray, same: np.ndarray, one_session: np.ndarray) -> tuple[np.ndarray, float]:
+def _calibrate(trials: Sequence[_Pairs]) -> tuple[np.ndarray, float]:
     """Weights and a threshold. Both kinds of pair count equally, so that a score is a log likelihood ratio."""
     from sklearn.linear_model import LogisticRegression
 
+    found, same, one_session = map(np.concatenate, zip(*trials, strict=True))
     if (same & ~one_session).sum() >= _ENOUGH_PAIRS:
         found, same = found[~(same & one_session)], same[~(same & one_session)]
     else:

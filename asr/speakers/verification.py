@@ -13,7 +13,7 @@ import numpy as np
 from asr.corpus import Utterance
 from asr.corpus.given import Audio
 from asr.parallel import one_blas_thread
-from asr.speakers.features import ROWS_PER_SECOND, read_speech, repeatable
+from asr.speakers.features import ROWS_PER_SECOND, is_narrow, read_speech, repeatable
 from asr.speakers.model import SpeakerModel, Voice, read_versioned
 from asr.storage import write_record
 from lm.errors import InputError
@@ -97,7 +97,7 @@ class Verifier:
         """From one or more files, or arrays with their `sample_rate`."""
         if not clips:
             raise InputError("there is nothing to enroll; give at least one clip")
-        embeddings, seconds = [], 0.0
+        embeddings, seconds, narrow = [], 0.0, False
         with one_blas_thread():
             for clip in clips:
                 if (speech := read_speech(clip, sample_rate)).seconds < LEAST_SPEECH:
@@ -107,8 +107,8 @@ class Verifier:
                     )
                 own = len(speech.rows) / ROWS_PER_SECOND
                 embeddings.append(self.model.extractor.embed(speech.rows) * math.sqrt(own))
-                seconds += own
-            return Profile(name, self.model.fingerprint, self.model.voice(np.sum(embeddings, axis=0), seconds))
+                seconds, narrow = seconds + own, narrow or is_narrow(speech.rows)
+            return Profile(name, self.model.fingerprint, self.model.voice(np.sum(embeddings, axis=0), seconds, narrow))
 
     def verify(
         self,

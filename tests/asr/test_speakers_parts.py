@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import soxr
 from scipy.stats import norm
 from sklearn.metrics import adjusted_rand_score, roc_curve
 
@@ -17,7 +18,7 @@ from asr.formats.textgrid import heard_textgrid
 from asr.results import Word
 from asr.speakers.clustering import spectral_clusters
 from asr.speakers.embedding import shares, unit
-from asr.speakers.features import speech_in
+from asr.speakers.features import is_narrow, speech_in
 from asr.speakers.resegmentation import resegment, viterbi
 from asr.speakers.training import train_background
 from asr.speakers.trials import Tradeoff, read_trials
@@ -29,6 +30,16 @@ def test_features_depend_on_neither_the_blocks_nor_the_gain(samples):
     assert len(whole.rows) > 50
     assert np.array_equal(whole.frames, cut.frames)
     assert np.allclose(whole.rows, cut.rows, atol=0.05, rtol=0.01)
+
+
+def test_telephone_speech_is_recognised_as_narrow(samples):
+    call = soxr.resample(soxr.resample(samples, 16000, 8000), 8000, 16000)
+    assert [is_narrow(speech_in([audio]).rows) for audio in (samples, call)] == [False, True]
+
+
+def test_digital_silence_gives_no_rows(samples):
+    frames = speech_in([np.insert(samples, 16000, np.zeros(1600))]).frames
+    assert (90 in frames, 104 in frames, 120 in frames) == (True, False, True)
 
 
 def test_the_background_finds_its_clusters_and_shares_follow_bayes():
