@@ -6,11 +6,12 @@ throat than about the words.
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.activity.detectors import RATE, SPEECH, Detection, Detector
 from asr.corpus import Utterance
@@ -29,7 +30,7 @@ _DIGITAL_SILENCE = 1e-10  # of the loudest frame's energy
 _MARGIN = 15  # frames around speech that are kept, for their breaths and echoes
 _FLOOR = np.float32(1e-7)  # of a frame's own energy, so that no feature depends on the gain
 _STEP, _WINDOW = RATE // mfcc.FRAMES_PER_SECOND, round(RATE * mfcc.WINDOW_SECONDS)
-_BLOCK = 256 * _STEP  # samples whose spectra stay in the processor's cache
+_BLOCK = 384  # frames whose spectra stay in the processor's cache
 
 
 class Speech(NamedTuple):
@@ -59,12 +60,11 @@ def repeatable(audio: Audio, sample_rate: int | None) -> tuple[Audio, int | None
 
 def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) -> Speech:
     """From blocks of samples at RATE. One spectrum serves both the detector and the features."""
-    overhang = (_WINDOW - _STEP) // 2
-    framing, neighbours = Windows(overhang, _STEP, overhang), Windows(2, STRIDE, 1)
+    neighbours = Windows(2, STRIDE, 1)
     detection, rows, found, floors = Detection(detector or _default_detector()), [], [], []
 
-    def push(samples: np.ndarray, *, last: bool = False) -> None:
-        energies = mfcc.power_spectrum(framing.push(samples[:, None], last=last)[0]) @ _filterbanks()
+    def push(windows: np.ndarray, *, last: bool = False) -> None:
+        energies = mfcc.power_spectrum(windows) @ _filterbanks()
         found.append(detection.push(np.ascontiguousarray(energies[:, 2 * _BANDS :]), last=last)[:, SPEECH].copy())
         energies = energies[:, : 2 * _BANDS]
         floor = _FLOOR / 2 * energies.sum(axis=1, keepdims=True) + np.float32(1e-30)
@@ -73,16 +73,28 @@ def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) ->
         cepstra = np.hstack([mfcc.cepstra(own, count) for own, count in zip(scales, _CEPSTRA, strict=True)])
         rows.append((neighbours.push(cepstra, last=last)[0] @ _with_deltas()).astype(np.float16))
 
-    for block in blocks:
-        for first in range(0, len(block), _BLOCK):
-            push(block[first : first + _BLOCK])
-    push(np.zeros(0, np.float32), last=True)
+    for windows in _frames(blocks):
+        for first in range(0, len(windows), _BLOCK):
+            push(windows[first : first + _BLOCK])
+    push(np.zeros((0, _WINDOW), np.float32), last=True)
     probabilities, every_row = np.concatenate(found), np.concatenate(rows)
     rows.clear()
     loudness = np.concatenate(floors)
     silent = loudness < _DIGITAL_SILENCE * loudness.max(initial=0)  # It is the same for everyone, and would match.
     kept = np.flatnonzero((_near(probabilities > 0.5, _MARGIN) & ~_near(silent, 3))[::STRIDE])
     return Speech(every_row[kept], STRIDE * kept, probabilities if len(kept) else np.zeros_like(probabilities))
+
+
+def _frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Overlapping windows, without copying them. The first and last samples stand in for those beyond the ends."""
+    overhang, held = (_WINDOW - _STEP) // 2, np.zeros(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held if len(held) else block[:1].repeat(overhang), block])
+        if len(held) >= _WINDOW:
+            yield (windows := sliding_window_view(held, _WINDOW)[::_STEP])
+            held = held[len(windows) * _STEP :]
+    if len(held) > overhang:
+        yield sliding_window_view(np.pad(held, (0, overhang + _STEP - 1), "edge"), _WINDOW)[::_STEP]
 
 
 def _near(marked: np.ndarray, frames: int) -> np.ndarray:

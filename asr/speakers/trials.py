@@ -61,6 +61,8 @@ def _trial(row: Row, clip: Callable[[str], Utterance]) -> Trial:
     enrol, truth = cells.get("enrol") or cells.get("enroll"), cells.get("same", "")
     if not enrol or not cells["test"]:
         raise InputError(f"{row.origin}: names fewer than two recordings; fill in enrol and test, or remove the row")
+    if "\0" in enrol + cells["test"]:
+        raise InputError(f"{row.origin}: a path holds a NUL character; remove it")
     if truth and truth.lower() not in _SAME:
         raise InputError(f"{row.origin}: {truth!r} does not say whether the speakers are the same; write 1 or 0")
     return Trial(clip(enrol), clip(cells["test"]), _SAME.get(truth.lower()), cells.get("phrase") or None, row.origin)
