@@ -98,8 +98,12 @@ class Matcher(Transcriber):
         if places is None or not _explains(sentence := [own[place] for place in places], sounds):
             return Transcript(())
         lattice = lattice_of(search, vocabulary).with_own_words()
+
+        def seconds(frame: int) -> float:
+            return round(min(start + frame / FRAMES_PER_SECOND, latest), 3)
+
         words = tuple(
-            Word(word, *(round(min(start + t / FRAMES_PER_SECOND, latest), 3) for t in segment[1:]), confidence)
+            Word(word, seconds(segment.start), seconds(segment.end), confidence)
             for (word, segment), confidence in zip(sentence, _confidences(sentence, lattice), strict=True)
         )
         concepts = self.grammar.concepts([word for word, _ in sentence])

@@ -44,8 +44,8 @@ def grammar_prior(grammar: Grammar, model: Model) -> Prior:
     parent[target[onward].astype(int)] = source[onward]
     stopping = np.where(np.isfinite(grammar.final), grammar.final, _UNFINISHED)
     kinds = [(source, word, target, log_prob), (source, word + count, source, log_prob + _FRAGMENT)]
-    for number, weight in enumerate([_GARBAGE, _HESITATION, stopping], 2 * count):
-        kinds.append((every, np.full(states, number), every, np.broadcast_to(weight, states)))
+    for number, weight in enumerate(np.broadcast_arrays(_GARBAGE, _HESITATION, stopping), 2 * count):
+        kinds.append((every, np.full(states, number), every, weight))
     source, word, target, log_prob = map(np.concatenate, zip(*kinds, strict=True))
     order = np.lexsort((word, source))
     automaton = Automaton(

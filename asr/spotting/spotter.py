@@ -87,11 +87,12 @@ class Spotter:
         for piece in transcript.pieces:
             slots = Transcript((), (piece,), transcript.lattice_beam).confusion_network
             found = [
-                (keyword, *np.interp(span, (0, 1), place[:2]).tolist(), place[2])
+                (keyword, start, end, place[2])
                 for number, slot in enumerate(slots)
                 for choice in slot
                 for keyword, words, span in self._by_first_word.get(choice.word, ())
                 if (place := _follow(slots, number, choice, words))
+                for start, end in [np.interp(span, (0, 1), place[:2]).tolist()]
             ]
             hits += _merged(found)
         return sorted((hit for hit in hits if hit.score >= self.threshold), key=lambda hit: (hit.start, hit.keyword))

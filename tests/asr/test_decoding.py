@@ -53,7 +53,7 @@ def test_telephone_audio_gives_the_same_words(english, samples, said):
 
 
 def test_the_cleaner_lowers_the_errors_in_noise(english, samples, said):
-    noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 8)
+    noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 0)
     plain = asr.Recognizer(dataclasses.replace(english.model, cleaner=None))
     with_it, without = (score({"u": said}, {"u": each.transcribe(noisy, 16000).text}).wer for each in (english, plain))
     assert with_it < without / 2
