@@ -1,6 +1,6 @@
 """Error rate against speed, beside PocketSphinx in the same run: whole processes on one core.
 
-python benchmarks/decoding.py MANIFEST [--small-model DIR] [--picture docs/speed.png] [--no-peer]
+python benchmarks/decoding.py MANIFEST [--small-model DIR] [--picture docs/speed.png] [--peer-stride N]
 """
 
 import argparse
@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import soundfile
 from measuring import ASR, measure, wer
+from staging import rows_of
 
 PEER = sys.executable, Path(__file__).with_name("pocketsphinx_peer.py")
 HEADLINE = ("PocketSphinx", "default"), ("nicebeach, bundled", "default"), ("nicebeach, 5 hours", "fast")
@@ -38,7 +40,9 @@ def main() -> None:
     parser.add_argument("manifest", type=Path)
     parser.add_argument("--small-model", help="also measure this model, trained on train-clean-5")
     parser.add_argument("--picture")
-    parser.add_argument("--no-peer", action="store_true", help="skip PocketSphinx, which takes most of the time")
+    parser.add_argument(
+        "--peer-stride", type=int, default=1, help="give PocketSphinx every Nth utterance, and scale its time"
+    )
     arguments = parser.parse_args()
     models = {"nicebeach, bundled": []} | (
         {"nicebeach, 5 hours": ["--model", arguments.small_model]} if arguments.small_model else {}
@@ -46,8 +50,12 @@ def main() -> None:
     measure(*ASR, "decode", SAMPLE)  # fills the compile cache
     with tempfile.TemporaryDirectory() as scratch:
         heard = Path(scratch, "heard.txt")
-        runs = [("PocketSphinx", name, (*PEER, arguments.manifest, heard, name)) for name in ("default", "fast")]
-        runs = [] if arguments.no_peer else runs
+        rows, part = rows_of(arguments.manifest), Path(scratch, "part.tsv")
+        lines = [f"{row['id']}\t{row['audio']}\t{row['text']}\n" for row in rows[:: arguments.peer_stride]]
+        part.write_text("id\taudio\ttext\n" + "".join(lines), encoding="utf-8")
+        seconds = [soundfile.info(row["audio"]).duration for row in rows]
+        scale = sum(seconds) / sum(seconds[:: arguments.peer_stride])
+        runs = [("PocketSphinx", name, (*PEER, part, heard, name)) for name in ("default", "fast")]
         for name, model in models.items():
             decode = *ASR, "decode", arguments.manifest, "--output", heard, *model
             runs += [
@@ -57,8 +65,11 @@ def main() -> None:
         runs.sort(key=lambda run: run[:2] not in HEADLINE)  # so that a run which is cut short has them
         curves, usages = {}, {}
         for name, setting, command in runs:
-            usages[name, setting] = usage = measure(*command)
-            speed, errors = usages[runs[0][:2]].cpu / usage.cpu, wer(arguments.manifest, heard)
+            usage, is_peer = measure(*command), name == "PocketSphinx"
+            usages[name, setting] = usage = (
+                usage._replace(cpu=usage.cpu * scale, wall=usage.wall * scale) if is_peer else usage
+            )
+            speed, errors = usages[runs[0][:2]].cpu / usage.cpu, wer(part if is_peer else arguments.manifest, heard)
             curves.setdefault(name, []).append((setting, speed, errors))
             print(
                 f"{name:<20}{setting:<9} WER {errors:5.2f} {usage} {speed:5.1f} times the first row's speed", flush=True

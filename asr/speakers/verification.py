@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 PROFILE_FORMAT = 1
 SUFFIX = ".voice"
 LEAST_SPEECH = 0.5  # seconds
+TELEPHONE_MARGIN = 1.5  # Even after calibration, strangers score higher when both clips are of telephone bandwidth.
 _MOST_PHRASES = 8  # that stay compiled
 
 
@@ -144,7 +145,8 @@ class Verifier:
         voice = self._checked(heard, heard.name).voice
         scores = [self.model.score(self._checked(each, each.name).voice, voice) for each in profiles]
         best = int(np.argmax(scores))
-        accepted = scores[best] >= self.threshold + math.log(len(profiles)) and phrase_said is not False
+        margin = math.log(len(profiles)) + TELEPHONE_MARGIN * (voice.narrow and profiles[best].voice.narrow)
+        accepted = scores[best] >= self.threshold + margin and phrase_said is not False
         return Verdict(scores[best], accepted, (profiles[best].name or None) if accepted else None, phrase_said)
 
     def says(self, phrase: str, audio: Audio, sample_rate: int | None = None) -> bool:
