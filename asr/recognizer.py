@@ -1,14 +1,15 @@
 """Audio in, words out."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from asr.activity.detectors import Detector
 from asr.batches import map_over_voices, read_and_run
-from asr.commands.matching import GRAMMAR_PRESETS, GrammarLike, Matcher, as_grammar
 from asr.corpus import Utterance
 from asr.corpus.given import Audio, scan_given, start_of
 from asr.corpus.rttm import Turn
@@ -23,8 +24,11 @@ from asr.words import WordList, as_lexicon, as_lm
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
-from lm.grammar import Grammar
 from lm.model import NgramModel
+
+if TYPE_CHECKING:  # Dictation starts sooner without these.
+    from asr.commands.matching import GrammarLike
+    from lm.grammar import Grammar
 
 _MOST_READY = 8  # grammars that stay compiled
 
@@ -55,11 +59,7 @@ class Recognizer:
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
         self.settings = dataclasses.replace(settings_for(preset, model.gaussians), **changes)
-        self._grammar_settings = (
-            dataclasses.replace(GRAMMAR_PRESETS[preset], **changes)
-            if isinstance(preset, str)
-            else dataclasses.replace(self.settings, garbage=self.settings.garbage or GRAMMAR_PRESETS["default"].garbage)
-        )
+        self._preset, self._changes = preset, changes
         self.model = model if text is None else model.with_text(text)
         self.detector, self._rescoring = model.detector(detector), as_lm(rescore)
         self._ready: dict[Grammar | None, Transcriber] = {}
@@ -74,6 +74,8 @@ class Recognizer:
         It is a file, the name of an example, a list of phrases, an nltk.CFG, or what an earlier call returned, which
         is the quickest to go back to. `rule` chooses among a file's rules.
         """
+        from asr.commands.matching import as_grammar
+
         chosen = None if grammar is None else as_grammar(grammar, self.model, rule)
         self._transcriber_for(chosen)
         self.grammar = chosen
@@ -90,13 +92,17 @@ class Recognizer:
 
     def _transcriber_for(self, grammar: Grammar | None) -> Transcriber:
         with self._preparing:
-            ready = self._ready.pop(grammar, None) or (
-                Transcriber(self.model, self.settings, self.detector, self._rescoring)
-                if grammar is None
-                else Matcher(self.model, self._grammar_settings, self.detector, grammar)
-            )
+            ready = self._ready.pop(grammar, None) or self._prepare(grammar)
             self._ready = dict([*self._ready.items(), (grammar, ready)][-_MOST_READY:])
             return ready
+
+    def _prepare(self, grammar: Grammar | None) -> Transcriber:
+        if grammar is None:
+            return Transcriber(self.model, self.settings, self.detector, self._rescoring)
+        from asr.commands.matching import Matcher, grammar_settings
+
+        settings = dataclasses.replace(grammar_settings(self._preset), **self._changes)
+        return Matcher(self.model, settings, self.detector, grammar)
 
     def transcribe(
         self,

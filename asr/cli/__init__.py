@@ -1,5 +1,6 @@
 """The `asr` command: argument parsing and printing only. Each command imports what it needs when it runs."""
 
+import atexit
 import gc
 import logging
 from typing import Any
@@ -29,6 +30,7 @@ class Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         gc.set_threshold(100_000)  # Importing numba makes many objects, and none is garbage.
+        atexit.register(gc.freeze)  # Nor is it worth looking for any on the way out.
         handler = logging.StreamHandler()
         logging.getLogger().addHandler(handler)
         for package in ("asr", "lexicon", "lm", "corpora_scripts"):

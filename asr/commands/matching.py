@@ -37,6 +37,12 @@ _MOST_STUMBLING = 100, 1.2
 _POSTERIOR_SCALE = 0.4
 
 
+def grammar_settings(preset: str | SearchSettings) -> SearchSettings:
+    if isinstance(preset, str):
+        return GRAMMAR_PRESETS[preset]
+    return dataclasses.replace(preset, garbage=preset.garbage or _USUAL.garbage)
+
+
 def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None) -> Grammar:
     """From a file, the name of an example, a list of phrases or an nltk.CFG.
 
