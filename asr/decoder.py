@@ -21,7 +21,7 @@ from asr.search.settings import SearchSettings
 from lm.automaton import Automaton
 
 _SUPERVISION_BEAM = 3.0
-_FIRST_GAUSSIAN_SHARE, _FIRST_STRIDE = 0.4, 1
+_FIRST_GAUSSIAN_SHARE = 0.4
 _LIVE_BLOCK = 16
 
 
@@ -85,7 +85,7 @@ class Decoder:
             gaussian_beam=self.settings.gaussian_beam * _FIRST_GAUSSIAN_SHARE,
             beam=self.settings.first_beam,
             lattice_beam=_SUPERVISION_BEAM,
-            stride=_FIRST_STRIDE,
+            stride=1,
         )
         return BeamSearch(self.network, self.prior, self.model.acoustic.hmms, settings, self._cache)
 

@@ -95,10 +95,8 @@ class Transcriber:
         def full_runs() -> Iterator[list[Piece]]:
             for speech in pieces(Gate(self.detector, self.detector.for_decoding, rate).scan(counted())):
                 waiting.append(Piece(speech, start + speech.start))
-                # A minute or two stays behind, so that the last run has enough to adapt to.
-                if sum(piece.speech.frames for piece in waiting) > 1.3 * LONGEST_RUN or len(waiting) > _MOST_PIECES:
-                    run, waiting[:] = waiting[: len(waiting) * 3 // 4], waiting[len(waiting) * 3 // 4 :]
-                    yield run
+                if holds_a_run(waiting) or len(waiting) > _MOST_PIECES:
+                    yield take_run(waiting)
 
         runs = workers.map(functools.partial(self.decode, one_voice=one_voice), full_runs())
         done = [Transcript.joined(run) for run in runs]
@@ -142,6 +140,16 @@ class Transcriber:
         lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
         words = choose_words(confusion_network(lattice, self.settings.lattice_beam))
         return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
+
+
+def holds_a_run(waiting: Sequence[Piece]) -> bool:
+    return sum(piece.speech.frames for piece in waiting) > 1.3 * LONGEST_RUN
+
+
+def take_run(waiting: list[Piece]) -> list[Piece]:
+    """Remove the earliest pieces. A minute or two stays behind, so that the last run has enough to adapt to."""
+    run, waiting[:] = waiting[: len(waiting) * 3 // 4], waiting[len(waiting) * 3 // 4 :]
+    return run
 
 
 def unless_noise(transcript: Transcript, probabilities: np.ndarray) -> Transcript:

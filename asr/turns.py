@@ -11,10 +11,10 @@ import numpy as np
 from asr.activity.gate import Gate, pieces
 from asr.corpus.rttm import Turn
 from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recordings import LONGEST_RUN, even_runs
+from asr.features.recordings import even_runs
 from asr.parallel import Workers
 from asr.results import Transcript
-from asr.transcription import Piece, Transcriber
+from asr.transcription import Piece, Transcriber, holds_a_run, take_run
 
 _SHORTEST_PIECE = 20  # frames
 
@@ -64,13 +64,12 @@ def _cut(whole: Iterable[Piece], turns: Sequence[Turn]) -> Iterator[tuple[str, P
 
 
 def _runs(spoken: Iterable[tuple[str, Piece]]) -> Iterator[tuple[str, list[Piece]]]:
-    """A few minutes of one speaker at a time. Some stays behind, so that the last run has enough to adapt to."""
+    """A few minutes of one speaker at a time."""
     waiting: dict[str, list[Piece]] = collections.defaultdict(list)
     for speaker, piece in spoken:
         (own := waiting[speaker]).append(piece)
-        if sum(each.speech.frames for each in own) > 1.3 * LONGEST_RUN:
-            run, own[:] = own[: len(own) * 3 // 4], own[len(own) * 3 // 4 :]
-            yield speaker, run
+        if holds_a_run(own):
+            yield speaker, take_run(own)
     for speaker, own in waiting.items():
         yield from ((speaker, [own[i] for i in run]) for run in even_runs([each.speech.frames for each in own]))
 
