@@ -7,26 +7,33 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.acoustic.fmllr import apply_transform, fit_transform
 from asr.acoustic.forward_backward import Posteriors, forward_backward
+from asr.acoustic.gmm_scorer import GmmScorer
 from asr.acoustic.graphs import expand, transcript_graph
+from asr.acoustic.hybrid import Hybrid
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.model import AcousticModel, Adaptive
 from asr.acoustic.statistics import GaussianStatistics
+from asr.acoustic.vocabulary import SILENCE
 from asr.activity.gate import Gate, pieces
 from asr.activity.smoothing import Smoothing
 from asr.corpus import Corpus, Utterance, read_corpus, read_inputs
 from asr.corpus.given import scan_given
-from asr.decoder import Decoder, Heard
+from asr.decoder import Decoder
 from asr.features.front_end import subtract_means
 from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.model import Model
+from asr.parallel import one_blas_thread
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings
-from asr.transcription import cleaned
+from asr.training.neural.adapting import adapt_network
+from asr.training.neural.augmentation import warp
+from asr.training.neural.examples import FINE_BANDS, Aligned, examples_of
 from asr.words import with_guesses
 from lm.errors import InputError
 from lm.files import PathLike
@@ -42,7 +49,8 @@ def adapt(speech: PathLike | Corpus | Iterable[Utterance], model: Model | PathLi
     """Fit a model to some minutes of speech: a corpus, or audio alone, which is first transcribed.
 
     The voice's fMLLR transform goes into the front end, and then each mean moves towards the frames that it has
-    seen (MAP). Utterances that cannot be used are logged, and added to the `problems` of a Corpus.
+    seen (MAP). A network trains on for a little, which needs no PyTorch. Utterances that cannot be used are logged,
+    and added to the `problems` of a Corpus.
     """
     model = Model.load(model)
     if (adaptive := model.acoustic.adaptive) is None:
@@ -50,7 +58,7 @@ def adapt(speech: PathLike | Corpus | Iterable[Utterance], model: Model | PathLi
     if isinstance(speech, str | os.PathLike):
         speech = read_speech([speech])
     corpus = speech if isinstance(speech, Corpus) else Corpus(list(speech))
-    features, posteriors = _gather(model, corpus)
+    features, posteriors, aligned = _gather(model, corpus)
     for problem in corpus.problems:
         log.error("%s", problem)
     if posteriors.weight.sum() < LEAST_SECONDS * FRAMES_PER_SECOND:
@@ -64,10 +72,11 @@ def adapt(speech: PathLike | Corpus | Iterable[Utterance], model: Model | PathLi
     mixtures = dataclasses.replace(mixtures, means=(means - transform[:, -1]).astype(np.float32))
     front_end = dataclasses.replace(front_end, projection=front_end.projection @ transform[:, :-1].T)
     hmms = dataclasses.replace(adaptive.hmms, mixtures=mixtures)
-    cleaner = model.cleaner and dataclasses.replace(model.cleaner, first_states=model.cleaner.final_states)
-    return dataclasses.replace(
-        model, acoustic=AcousticModel(front_end, hmms, Adaptive(hmms, adaptive.prior)), cleaner=cleaner
-    )
+    acoustic, hybrid = AcousticModel(front_end, hmms, Adaptive(hmms, adaptive.prior)), model.hybrid
+    if hybrid and aligned:
+        with one_blas_thread():
+            hybrid = adapt_network(hybrid, examples_of(aligned, hybrid.tying), model.sample_rate)
+    return dataclasses.replace(model, acoustic=acoustic, hybrid=hybrid)
 
 
 def read_speech(inputs: Sequence[PathLike]) -> Corpus:
@@ -83,50 +92,81 @@ def read_speech(inputs: Sequence[PathLike]) -> Corpus:
     return speech
 
 
-def _gather(model: Model, corpus: Corpus) -> tuple[np.ndarray, Posteriors]:
-    """All the features end to end, and the posteriors of their speech frames."""
+class _Heard(NamedTuple):
+    features: np.ndarray
+    posteriors: Posteriors  # of the speech frames
+    aligned: list[Aligned]  # for a network
+
+
+def _gather(model: Model, corpus: Corpus) -> _Heard:
+    """All the speech, end to end."""
     spoken = (word for utterance in corpus.utterances for word in words(utterance.text or ""))
-    model = dataclasses.replace(model, vocabulary=with_guesses(model.vocabulary, spoken, model.letter_to_sound, n=3))
-    decoder = Decoder(
-        model, build_network(model.vocabulary, model.lm.words), model.lm.automaton, SearchSettings(first_beam=11.0)
-    )
-    features = [np.zeros((0, model.front_end.projection.shape[1]), np.float32)]
+    vocabulary = with_guesses(model.vocabulary, spoken, model.letter_to_sound, n=3)
+    supervisor = _Supervisor(dataclasses.replace(model, vocabulary=vocabulary))
+    features, aligned = [np.zeros((0, model.front_end.projection.shape[1]), np.float32)], []
     parts, frames = [Posteriors(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))], 0
     for utterance in corpus.utterances:
         try:
-            for rows, posteriors in _align(utterance, decoder):
-                features.append(rows)
-                parts.append(posteriors._replace(frame=posteriors.frame + np.int32(frames)))
-                frames += len(rows)
+            for heard in supervisor.hear(utterance):
+                features.append(heard.features)
+                parts.append(heard.posteriors._replace(frame=heard.posteriors.frame + np.int32(frames)))
+                aligned += heard.aligned
+                frames += len(heard.features)
         except InputError as error:
             corpus.problems.append(f"{utterance.origin}: " + str(error).removeprefix(f"{utterance.origin}: "))
         if frames > MOST_SECONDS * FRAMES_PER_SECOND:
             raise InputError(f"there are over {MOST_SECONDS // 3600} hours to adapt to; give less, or use `asr train`")
-    return np.concatenate(features), Posteriors(*map(np.concatenate, zip(*parts, strict=True)))
+    return _Heard(np.concatenate(features), Posteriors(*map(np.concatenate, zip(*parts, strict=True))), aligned)
 
 
-def _align(utterance: Utterance, decoder: Decoder) -> Iterator[tuple[np.ndarray, Posteriors]]:
-    acoustic, vocabulary = decoder.model.acoustic, decoder.model.vocabulary
-    detector, rate = decoder.model.detector(), decoder.model.sample_rate
-    # As decoding will hear it, except that a text needs all of its audio.
-    gate = functools.partial(
-        Gate, detector, Smoothing(0, 0) if utterance.text else detector.for_decoding, acoustic.front_end
-    )
-    speech = scan_given(utterance, None, None, rate, lambda blocks: list(pieces(gate().scan(blocks))))
-    heard = [
-        each for each in (cleaned(piece, decoder.model, decoder.settings) for piece in speech) if len(each[0].values)
-    ]
-    normalised = map(acoustic.front_end.features, subtract_means([cepstra for cepstra, _ in heard]))
-    voice = [Heard(features, hints) for features, (_, hints) in zip(normalised, heard, strict=True)]
-    if not utterance.text:
-        for each in voice:
-            yield each.features, decoder.guess_alignment([each]).speech_posteriors(acoustic.final_hmms)
-        return
-    if not voice:
-        raise InputError("is empty or silent; check the file")
-    features = np.concatenate([each.features for each in voice])
-    graph = expand(transcript_graph([words(utterance.text)], vocabulary), vocabulary)
-    alignment, fit = forward_backward(graph, acoustic.hmms, with_squares(features), np.array([0, len(features)]))
-    if fit[0] == -np.inf:
-        raise InputError("could not be aligned; check its text")
-    yield features, alignment.speech_posteriors(acoustic.final_hmms)
+class _Supervisor:
+    """Aligns speech with its text or, where it has none, with what the model makes of it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, usual = model, SearchSettings(first_beam=11.0)
+        self._gmm = GmmScorer(model.acoustic, usual.gaussian_beam, usual.stride, usual.adapt, usual.lm_weight)
+        settings = model.settings("accurate", "hybrid") if model.hybrid else usual
+        network = build_network(model.vocabulary, model.lm.words, settings.word_penalty)
+        self._decoder = Decoder(model.vocabulary, network, model.lm.automaton, settings)
+
+    def hear(self, utterance: Utterance) -> Iterator[_Heard]:
+        model, front_end, detector = self._model, self._model.front_end, self._model.detector()
+        # As decoding will hear it, except that a text needs all of its audio.
+        smoothing = Smoothing(0, 0) if utterance.text else detector.for_decoding
+
+        def scan(blocks: Iterable[np.ndarray]) -> list[np.ndarray]:
+            speech = pieces(Gate(detector, smoothing, front_end, FINE_BANDS * bool(model.hybrid)).scan(blocks))
+            return [piece.energies for piece in speech if piece.energies.any()]
+
+        energies = scan_given(utterance, None, None, model.sample_rate, scan)
+        voice = [front_end.features(rows) for rows in subtract_means([front_end.to_cepstra([x]) for x in energies])]
+        if utterance.text:
+            if not voice:
+                raise InputError("is empty or silent; check the file")
+            if not (heard := self._align(np.concatenate(energies), np.concatenate(voice), words(utterance.text))):
+                raise InputError("could not be aligned; check its text")
+            yield heard
+        elif model.hybrid:
+            texts = (self._recognise(model.hybrid, own) for own in energies)
+            yield from filter(None, map(self._align, energies, voice, texts))
+        else:
+            for features in voice:
+                alignment = self._gmm.guess_alignment([features], self._decoder.first_pass)
+                yield _Heard(features, alignment.speech_posteriors(model.acoustic.final_hmms), [])
+
+    def _recognise(self, hybrid: Hybrid, energies: np.ndarray) -> list[str]:
+        scores = hybrid.log_likelihoods(energies[:, -FINE_BANDS:] @ warp(self._model.sample_rate))
+        segments, vocabulary = self._decoder.search(hybrid.topology).decode([scores]).segments, self._model.vocabulary
+        spoken = [segment.pronunciation for segment in segments if segment.pronunciation != SILENCE]
+        return [vocabulary.words[word] for word in vocabulary.word[spoken]]
+
+    def _align(self, energies: np.ndarray, features: np.ndarray, said: list[str]) -> _Heard | None:
+        acoustic, vocabulary = self._model.acoustic, self._model.vocabulary
+        graph, frames = expand(transcript_graph([said], vocabulary), vocabulary), with_squares(features)
+        align = functools.partial(forward_backward, graph, acoustic.hmms, frames, np.array([0, len(frames)]))
+        alignment, fit = align()
+        if fit[0] == -np.inf:
+            return None
+        paths = [align(viterbi=True)[0]] if self._model.hybrid else []
+        aligned = [Aligned.of(energies, path) for path in paths if len(path.frame)]
+        return _Heard(features, alignment.speech_posteriors(acoustic.final_hmms), aligned)

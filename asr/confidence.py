@@ -13,13 +13,14 @@ import numpy as np
 from asr.lattice.consensus import Choice
 from asr.results import Word
 
-WEIGHTS = np.array([-0.362, -0.68, -0.143, -0.74, 0.026])  # bias, doubt, the neighbours' doubt, entropy, log prior
+# For the bias, doubt, the neighbours' doubt, entropy and log prior. A network's are in its file.
+GMM_WEIGHTS = np.array([-0.362, -0.68, -0.143, -0.74, 0.026])
 
 
-def choose_words(network: Sequence[Sequence[Choice]]) -> list[Word]:
+def choose_words(network: Sequence[Sequence[Choice]], weights: np.ndarray) -> list[Word]:
     """The likeliest word of each slot of a confusion network."""
     chosen = [slot[0] for slot in network if slot[0].word]
-    confidences = 1 / (1 + np.exp(-signs(network) @ WEIGHTS))
+    confidences = 1 / (1 + np.exp(-signs(network) @ weights))
     # Words from different paths may overlap a little.
     times = np.array([(choice.start, choice.end) for choice in chosen]).reshape(-1, 2)
     for i in np.flatnonzero(times[:-1, 1] > times[1:, 0]):
@@ -32,10 +33,10 @@ def choose_words(network: Sequence[Sequence[Choice]]) -> list[Word]:
 
 
 def signs(network: Sequence[Sequence[Choice]]) -> np.ndarray:
-    """(words, len(WEIGHTS)): what is known about each chosen word that bears on whether it is right."""
+    """(words, weights): what is known about each chosen word that bears on whether it is right."""
     slots = [slot for slot in network if slot[0].word]
     if not slots:
-        return np.zeros((0, len(WEIGHTS)))
+        return np.zeros((0, len(GMM_WEIGHTS)))
     doubt = np.log([1.002 - slot[0].probability for slot in slots])
     neighbours = np.convolve(np.pad(doubt, 1, mode="edge"), [0.5, 0, 0.5], "valid")
     entropy = [-sum(choice.probability * math.log(choice.probability) for choice in slot) for slot in slots]

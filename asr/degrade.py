@@ -78,18 +78,18 @@ def coloured(samples: np.ndarray, rng: np.random.Generator, decibels: float) -> 
 
 
 class Noises:
-    """Many variations on some recordings of noise and music, with hum, hiss and tunes made up."""
+    """Many variations on some recordings of noise and music, if any, with hum, hiss, clatter and tunes made up."""
 
     SECONDS = 13
 
     def __init__(self, recordings: Sequence[np.ndarray], rng: np.random.Generator, count: int = 1500) -> None:
         shares = np.array([len(each) for each in recordings]) ** 0.5
-        self._clips = np.empty((count, self.SECONDS * RATE), np.float16)
-        for clip in self._clips:
-            if (kind := rng.random()) < 0.8:
+        self.clips = np.empty((count, self.SECONDS * RATE), np.float16)
+        for clip in self.clips:
+            if recordings and rng.random() < 0.75:
                 made = _varied(recordings[rng.choice(len(shares), p=shares / shares.sum())], len(clip), rng)
             else:
-                made = (_tune if kind < 0.92 else _hum_and_hiss)(len(clip), rng)
+                made = (_tune, _hum_and_hiss, _clatter)[rng.integers(3)](len(clip), rng)
             made = coloured(made.astype(_F), rng, rng.uniform(0, 8))
             made = reverberated(made, rng) if rng.random() < 0.3 else made
             clip[:] = made / max(float(made.std()), 1e-10)
@@ -98,7 +98,7 @@ class Noises:
         """One noise, or two together."""
         noise = np.zeros(samples, _F)
         for gain in [1, rng.uniform(0.05, 1)][: 1 + (rng.random() < 0.3)]:
-            clip = self._clips[rng.integers(len(self._clips))]
+            clip = self.clips[rng.integers(len(self.clips))]
             noise += _F(gain) * np.resize(clip[rng.integers(max(1, len(clip) - samples)) :][:samples], samples)
         return noise
 
@@ -118,6 +118,14 @@ def _hum_and_hiss(samples: int, rng: np.random.Generator) -> np.ndarray:
     hum = sum(rng.random() ** 3 / k * np.sin(k * phase) for k in range(1, rng.integers(2, 6)))
     hiss = _hiss(samples, rng.choice([0, 0.9, 0.99]), rng)
     return hiss / hiss.std() + hum * 10 ** rng.uniform(-2, 3)
+
+
+def _clatter(samples: int, rng: np.random.Generator) -> np.ndarray:
+    """Hiss in bursts that die away: from a few slow gusts to the patter of rain."""
+    per_second, seconds = 10 ** rng.uniform(-0.3, 1.8), 10 ** rng.uniform(-2.5, -0.3)
+    strikes = (rng.random(samples) < per_second / RATE) * rng.lognormal(0, 0.8, samples)
+    envelope = scipy.signal.lfilter([1], [1, -np.exp(-1 / (seconds * RATE))], strikes)
+    return _hiss(samples, rng.uniform(-0.3, 0.98), rng) * (envelope + 10 ** rng.uniform(-2, 0))
 
 
 def _tune(samples: int, rng: np.random.Generator) -> np.ndarray:

@@ -7,12 +7,15 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from asr.acoustic.gmm_scorer import GmmScorer
+from asr.acoustic.hybrid import Hybrid
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.scorer import Scorer
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
-from asr.features.cleaning import Cleaner
 from asr.features.front_end import FrontEnd
 from asr.history import History, read_history
+from asr.search.settings import SearchSettings, gmm_settings, hybrid_settings
 from asr.storage import read_record, write_record
 from asr.words import WordList, guess, missing_words, report_guesses, split_word_list
 from lexicon import Lexicon
@@ -24,10 +27,12 @@ from lm.model import NgramModel, PackedModel
 from lm.text import fold, read_sentences
 
 BUNDLED = Path(__file__).parent / "models" / "english"
-FORMAT, VERSION = "nicebeach model", 2  # Version 1 named no kind of features, which were always MFCCs.
+# Version 1 named no kind of features, which were always MFCCs. Versions 1 and 2 had no network, but a cleaner perhaps.
+FORMAT, VERSION = "nicebeach model", 3
+SCORERS = "gmm", "hybrid"
 _GUESSES_FOR_A_NEW_WORD = 5
-_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "cleaner.npz"
-_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _CLEANER = _PARTS
+_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz"
+_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _HYBRID = _PARTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +43,10 @@ class Model:
     vocabulary: Vocabulary
     language: NgramModel | PackedModel  # Aligning and grammars never need it.
     guesser: LetterToSound | Path | None = None  # as a path, it is loaded when first needed
-    cleaner: Cleaner | None = None  # for noisy and telephone speech
+    hybrid: Hybrid | None = None  # a network that can score in place of the GMM
     detectable: bool = False  # Does the speech detector take this model's kind of sound for speech?
     history: History = ()  # of its training
+    prefers_gmm: bool = False  # Did the network make more errors than the GMM, on speech held out of training?
 
     @classmethod
     def load(cls, folder: "Model | PathLike | None" = None) -> "Model":
@@ -52,38 +58,41 @@ class Model:
         version = description.get("version")
         if version is None:
             raise InputError(f"{folder}: not a model; give a folder that `asr train` wrote")
-        if version not in (1, VERSION):
+        if version not in range(1, VERSION + 1):
             raise InputError(f"{folder}: model format {version} is newer than this program's; upgrade nicebeach")
         acoustic, vocabulary = (
             read_record(AcousticModel, folder / _ACOUSTIC),
             read_record(Vocabulary, folder / _VOCABULARY),
         )
-        cleaner = read_record(Cleaner, folder / _CLEANER) if description.get("cleaner") else None
+        hybrid = read_record(Hybrid, folder / _HYBRID) if description.get("hybrid") else None
+        if description.get("cleaner"):
+            hybrid = _in_place_of_cleaner(acoustic, vocabulary)
         try:
             acoustic.check(len(vocabulary.phone_names))
-            if cleaner:
-                cleaner.check(acoustic.hmms.mixtures.states, acoustic.final_hmms.mixtures.states)
+            if hybrid:
+                hybrid.check(len(vocabulary.phone_names))
         except InputError as error:
             raise InputError(f"{folder}: cannot be loaded ({error}); copy or train the model again") from None
         guesser = folder.absolute() / _LETTER_TO_SOUND if description.get("letter_to_sound") else None
         detectable, history = bool(description.get("detectable")), read_history(description.get("history"))
-        return cls(acoustic, vocabulary, PackedModel(folder / _LM), guesser, cleaner, detectable, history)
+        prefers_gmm = bool(description.get("prefers_gmm"))
+        return cls(acoustic, vocabulary, PackedModel(folder / _LM), guesser, hybrid, detectable, history, prefers_gmm)
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
 
-        `compact` rounds the Gaussians to 16 bits and the language model to 8, which halves the size.
+        `compact` rounds the Gaussians and the network to 16 bits and the language model to 8, which halves the size.
         """
         folder = Path(folder)
         check_destination(folder)
         # No file is replaced until all have been written.
         with contextlib.ExitStack() as stack:
-            parts = [*_PARTS[:4], *[_LETTER_TO_SOUND] * bool(self.guesser), *[_CLEANER] * bool(self.cleaner)]
+            parts = [*_PARTS[:4], *[_LETTER_TO_SOUND] * bool(self.guesser), *[_HYBRID] * bool(self.hybrid)]
             path = {name: stack.enter_context(replacing(folder / name)) for name in parts}
             if (letter_to_sound := self.letter_to_sound) is not None:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
-            if self.cleaner:
-                write_record(self.cleaner, path[_CLEANER], half=compact, compress=True)
+            if self.hybrid:
+                write_record(self.hybrid, path[_HYBRID], half=compact)
             write_record(self.acoustic, path[_ACOUSTIC], half=compact)
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
             self.lm.save(path[_LM], bits=8 if compact else None)
@@ -91,7 +100,8 @@ class Model:
                 "format": FORMAT,
                 "version": VERSION,
                 "letter_to_sound": bool(self.guesser),
-                "cleaner": bool(self.cleaner),
+                "hybrid": bool(self.hybrid),
+                "prefers_gmm": self.prefers_gmm,
                 "detectable": self.detectable,
                 **self.summary(),
                 "history": self.history,
@@ -99,13 +109,14 @@ class Model:
             path[_DESCRIPTION].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
 
     def summary(self) -> dict[str, int | str]:
-        """The model's kind of features, and its size."""
+        """The model's kind of features, and its size. `weights` are the network's."""
         return {
             "features": self.front_end.kind,
             "sample_rate": self.sample_rate,
             "phones": len(self.phones),
             "tied_states": self.acoustic.final_hmms.mixtures.states,
             "gaussians": self.gaussians,
+            "weights": self.hybrid.network.weights if self.hybrid else 0,
             "words": len(self.vocabulary.words) - len(FILLERS),
             "lm_order": self.lm.order,
             "ngrams": len(self.lm.automaton.word),
@@ -155,6 +166,26 @@ class Model:
         """The speech detector of that name, or else the one that suits this model."""
         return Detector.load("none" if name is None and not self.detectable else name)
 
+    def settings(self, preset: str | SearchSettings = "default", scorer: str | None = None) -> SearchSettings:
+        """What a preset means for one of its scorers, by default the more accurate. Settings gain only a scorer."""
+        scorer = scorer or (None if isinstance(preset, str) else preset.scorer)
+        scorer = scorer or ("hybrid" if self.hybrid and not self.prefers_gmm else "gmm")
+        if scorer not in SCORERS:
+            raise InputError(f"there is no scorer {scorer!r}; choose {' or '.join(SCORERS)}")
+        if scorer == "hybrid" and not self.hybrid:
+            raise InputError("the model has no network; choose the gmm scorer, or train with `asr train --hybrid`")
+        if not isinstance(preset, str):
+            return dataclasses.replace(preset, scorer=scorer)
+        if self.hybrid and scorer == "hybrid":
+            return hybrid_settings(preset, self.hybrid.tuning)
+        return gmm_settings(preset, self.gaussians)
+
+    def scorer(self, settings: SearchSettings) -> Scorer:
+        """What turns audio into scores for a search with these settings."""
+        if self.hybrid and self.settings(settings).scorer == "hybrid":
+            return self.hybrid
+        return GmmScorer(self.acoustic, settings.gaussian_beam, settings.stride, settings.adapt, settings.lm_weight)
+
     def with_language(self, *, lm: NgramModel | None = None, lexicon: Lexicon | None = None) -> "Model":
         """The same acoustic model with another language model, lexicon or both.
 
@@ -202,6 +233,13 @@ def check_destination(folder: Path) -> None:
     taken = [name for name in _PARTS if (folder / name).exists()]
     if taken and not _describe(folder):
         raise InputError(f"{folder / taken[0]}: is not part of a model and would be overwritten; choose another folder")
+
+
+def _in_place_of_cleaner(acoustic: AcousticModel, vocabulary: Vocabulary) -> Hybrid | None:
+    """Copies of the bundled model in formats 1 and 2 had a cleaner for noise. The bundled network does its job."""
+    phones = read_record(Vocabulary, BUNDLED / _VOCABULARY).phone_names
+    is_a_copy = vocabulary.phone_names == phones and acoustic.front_end.sample_rate == 16000
+    return read_record(Hybrid, BUNDLED / _HYBRID) if is_a_copy else None
 
 
 def _describe(folder: Path) -> dict[str, object]:

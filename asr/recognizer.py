@@ -16,7 +16,7 @@ from asr.corpus.rttm import Turn
 from asr.model import Model
 from asr.parallel import IN_TURN, Workers, open_workers
 from asr.results import Transcript
-from asr.search.settings import SearchSettings, settings_for
+from asr.search.settings import SearchSettings
 from asr.streaming import DEFAULT_PAUSE, Stream
 from asr.transcription import Scanned, Transcriber
 from asr.turns import transcribe_turns
@@ -39,7 +39,8 @@ class Recognizer:
     `model` is a Model or its folder; the default is the bundled English one. `lm` and `lexicon` replace the model's,
     and the file `text` is mixed into its language model. `rescore` is a larger language model for the lattices. For
     `grammar` see `use_grammar`, and for `detector`, `Detector.load`. `preset` is "fast", "default", "accurate", or
-    settings of your own, and any field of `SearchSettings` may be given to change it.
+    settings of your own, and any field of `SearchSettings` may be given to change it. `scorer` is "gmm" or "hybrid",
+    by default the model's more accurate.
     """
 
     def __init__(
@@ -52,13 +53,14 @@ class Recognizer:
         rescore: NgramModel | PathLike | None = None,
         grammar: GrammarLike | None = None,
         preset: str | SearchSettings = "default",
+        scorer: str | None = None,
         detector: Detector | PathLike | None = None,
         **changes: Any,
     ) -> None:
         model = Model.load(model)
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
-        self.settings = dataclasses.replace(settings_for(preset, model.gaussians), **changes)
+        self.settings = dataclasses.replace(model.settings(preset, scorer), **changes)
         self._preset, self._changes = preset, changes
         self.model = model if text is None else model.with_text(text)
         self.detector, self._rescoring = model.detector(detector), as_lm(rescore)
@@ -101,7 +103,7 @@ class Recognizer:
             return Transcriber(self.model, self.settings, self.detector, self._rescoring)
         from asr.commands.matching import Matcher, grammar_settings
 
-        settings = dataclasses.replace(grammar_settings(self._preset), **self._changes)
+        settings = dataclasses.replace(grammar_settings(self._preset, self.settings.scorer), **self._changes)
         return Matcher(self.model, settings, self.detector, grammar)
 
     def transcribe(

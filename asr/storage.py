@@ -1,6 +1,8 @@
 """Records of arrays to and from .npz files. Loading runs no code: only the record's own fields are looked up."""
 
 import dataclasses
+import functools
+import itertools
 import types
 import typing
 import zipfile
@@ -20,7 +22,7 @@ _STORED_TYPES = (np.bool_, np.uint8, np.int32, np.float32)
 
 
 def write_record(record: object, path: Path, *, compress: bool = False, half: bool = False) -> None:
-    """Write a dataclass or named tuple of arrays, numbers, strings, tuples of words, None or such records.
+    """Write a dataclass or named tuple of arrays, numbers, strings, tuples of words, None, such records or lists of them.
 
     `half` rounds large matrices to 16-bit floats.
     """
@@ -47,6 +49,9 @@ def _flatten(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
     if _is_record(type(value)):
         for field in typing.get_type_hints(type(value)):
             yield from _flatten(getattr(value, field), f"{name}.{field}".lstrip("."))
+    elif isinstance(value, list):
+        for number, item in enumerate(value):
+            yield from _flatten(item, f"{name}.{number}")
     elif isinstance(value, str):
         yield from _flatten((value,), name)
     elif isinstance(value, tuple):
@@ -58,8 +63,10 @@ def _flatten(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
 
 def _build(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
     if isinstance(kind, types.UnionType):
-        present = any(key == name or key.startswith(f"{name}.") for key in arrays)
-        return _build(typing.get_args(kind)[0], name, arrays) if present else None
+        return _build(typing.get_args(kind)[0], name, arrays) if _holds(arrays, name) else None
+    if typing.get_origin(kind) is list:
+        names = itertools.takewhile(functools.partial(_holds, arrays), (f"{name}.{n}" for n in itertools.count()))
+        return [_build(typing.get_args(kind)[0], item, arrays) for item in names]
     if _is_record(kind):
         fields = {field: (hint, f"{name}.{field}".lstrip(".")) for field, hint in typing.get_type_hints(kind).items()}
         # A string that an older file lacks takes its default.
@@ -78,6 +85,10 @@ def _build(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
     if typing.get_origin(kind) is tuple:
         return tuple(array.tobytes().decode().split("\n"))
     return np.ascontiguousarray(array) if kind is np.ndarray else kind(array.item())
+
+
+def _holds(arrays: Mapping[str, np.ndarray], name: str) -> bool:
+    return any(key == name or key.startswith(f"{name}.") for key in arrays)
 
 
 def _is_record(kind: Any) -> bool:

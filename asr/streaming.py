@@ -8,11 +8,10 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
+from asr.acoustic.scorer import Listener
 from asr.activity.gate import Gate, Speech
 from asr.audio_stream import Reblocker
-from asr.decoder import Heard
-from asr.features.cleaning import Cleaning
-from asr.features.front_end import CONTEXT, frame_energy
+from asr.features.front_end import frame_energy
 from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.features.recordings import LONGEST_PIECE
 from asr.parallel import one_blas_thread
@@ -21,9 +20,7 @@ from asr.transcription import Transcriber, unless_noise
 from lm.errors import InputError
 
 DEFAULT_PAUSE = 0.7
-_STEP = 16  # frames that are searched at a time
-_FRESH_STARTS = 100, 300  # As an utterance passes these lengths its mean is better known, and its search starts again.
-_MEMORY, _MEAN_FRAMES = 300, 1500  # the most frames of earlier utterances, and in all, that give the mean
+_STEP = 12  # frames that are scored at a time
 _LONG = 25 * FRAMES_PER_SECOND  # After this, an utterance ends at any quiet moment.
 _QUIET = 1e-3  # of the utterance's mean energy
 
@@ -41,15 +38,14 @@ class Stream:
         self._transcriber, ready = transcriber, transcriber()
         self._blocks = Reblocker(sample_rate, ready.model.sample_rate)
         smoothing = dataclasses.replace(ready.detector.for_decoding, least_pause=pause)
-        self._gate: Gate | None = Gate(ready.detector, smoothing, ready.model.front_end)
+        self._gate: Gate | None = ready.gate(smoothing)
         # Kernels load now, and not while the first speaker waits.
-        noise = ready.model.front_end.energies(
-            np.random.default_rng(0).random(ready.model.sample_rate // 2, np.float32)
-        )
-        rehearsal = _Utterance(ready, 0, noise[:0])
-        rehearsal.hear(noise, np.ones((len(noise), 2)))
+        noise = np.random.default_rng(0).random(ready.model.sample_rate // 2, np.float32)
+        energies = ready.model.front_end.energies(noise, ready.scorer.finer_bands)
+        rehearsal = _Utterance(ready, 0, ready.scorer.listener())
+        rehearsal.hear(energies, np.ones((len(energies), 2)))
         rehearsal.finish(np.inf)
-        self._earlier, self._guess = noise[:0], ""
+        self._earlier, self._guess = ready.scorer.listener(), ""  # the listener that heard the latest words
         self._utterance: _Utterance | None = None
 
     def feed(self, chunk: bytes | npt.ArrayLike) -> list[Partial | Transcript]:
@@ -72,12 +68,13 @@ class Stream:
     def _hear(self, speech: Speech) -> Partial | Transcript | None:
         if self._utterance is None and not speech.frames:
             return None
-        utterance = self._utterance = self._utterance or _Utterance(self._transcriber(), speech.first, self._earlier)
+        utterance = self._utterance or _Utterance(self._transcriber(), speech.first, self._earlier.successor())
+        self._utterance = utterance
         utterance.hear(speech.energies, speech.probabilities)
         if speech.ends or utterance.should_end():
             transcript, guessed = utterance.finish(self._blocks.seconds), self._guess
             self._utterance, self._guess = None, ""
-            self._earlier = utterance.energies[-_MEMORY:].copy() if transcript.words else self._earlier
+            self._earlier = utterance.listener if transcript.words else self._earlier
             # With a grammar, even no words is news: something was said that does not match.
             return transcript if transcript.words or guessed or utterance.has_grammar else None
         self._guess, previous = utterance.guess, self._guess
@@ -85,59 +82,43 @@ class Stream:
 
 
 class _Utterance:
-    """One unadapted pass, normalised by the speech so far."""
+    """One pass, close behind the audio."""
 
-    def __init__(self, transcriber: Transcriber, first: int, earlier: np.ndarray) -> None:
-        self._transcriber, self._model, self._loan = transcriber, transcriber.model, contextlib.ExitStack()
-        self._decoder = self._loan.enter_context(transcriber.decoder())
-        self._search = self._decoder.live_search
-        self._hints: np.ndarray | None = None
-        self._cleaning = self._model.cleaner and Cleaning(self._model.cleaner)
-        self._start, self._own, self._searched = first / FRAMES_PER_SECOND, len(earlier), 0
-        self.energies, self.guess = earlier, ""  # Its own frames follow the earlier ones.
+    def __init__(self, transcriber: Transcriber, first: int, listener: Listener) -> None:
+        self._transcriber, self._loan = transcriber, contextlib.ExitStack()
+        self._search = self._loan.enter_context(transcriber.decoder()).live_search(transcriber.scorer.topology)
+        self._start, self.listener, self.guess = first / FRAMES_PER_SECOND, listener, ""
+        self._waiting: list[np.ndarray] = []  # energies that have yet to be scored
         self._probabilities: list[np.ndarray] = []  # the detector's
+        self._loudness = np.zeros(0, np.float32)  # of each frame
         self.has_grammar = transcriber.settings.garbage is not None
         self._search.begin()
 
-    @property
-    def frames(self) -> int:
-        return len(self.energies) - self._own
-
     def hear(self, energies: np.ndarray, probabilities: np.ndarray) -> None:
+        self._waiting.append(energies)
         self._probabilities.append(probabilities)
-        self._advance(energies, last=False)
+        self._loudness = np.append(self._loudness, frame_energy(energies))
+        if sum(map(len, self._waiting)) >= _STEP:
+            self.guess = self._transcriber.guess(self._search.guess(self._advance(last=False)))
 
-    def _advance(self, energies: np.ndarray, *, last: bool) -> None:
-        before = self.frames
-        if self._cleaning:
-            energies, hints = self._cleaning.push(energies, last=last)
-            self._hints = hints if self._hints is None else np.concatenate([self._hints, hints])
-        self.energies = np.concatenate([self.energies, energies])
-        if any(before < length <= self.frames for length in _FRESH_STARTS) or (last and before < _FRESH_STARTS[-1]):
+    def _advance(self, *, last: bool) -> np.ndarray:
+        """Search what the waiting frames settle, and return the provisional scores after that."""
+        energies = np.concatenate(self._waiting)
+        self._waiting = [energies[:0]]
+        settled, provisional, revised = self.listener.push(energies, last=last)
+        if revised:
             self._search.begin()
-            self._searched = 0
-        if (end := self.frames - (0 if last else CONTEXT)) >= self._searched + (1 if last else _STEP):
-            heard = Heard(
-                self._features(self._searched, end), None if self._hints is None else self._hints[self._searched :]
-            )
-            self._search.hear(heard.features, self._decoder.hints(heard))
-            self._searched, self.guess = end, self._transcriber.guess(self._search.likeliest())
+        self._search.advance(settled)
+        return provisional
 
     def should_end(self) -> bool:
-        if self.frames < _LONG:
+        if len(self._loudness) < _LONG:
             return False
-        energy = frame_energy(self.energies[self._own :])
-        return self.frames >= LONGEST_PIECE or energy[-10:].mean() < _QUIET * energy.mean()
+        return len(self._loudness) >= LONGEST_PIECE or self._loudness[-10:].mean() < _QUIET * self._loudness.mean()
 
     def finish(self, latest: float) -> Transcript:
         with self._loan:
-            self._advance(self.energies[:0], last=True)
+            self._advance(last=True)
+            latest = min(latest, self._start + len(self._loudness) / FRAMES_PER_SECOND)
             transcript = self._transcriber.conclude(self._search, self._search.finish(), self._start, latest)
             return unless_noise(transcript, np.concatenate(self._probabilities))
-
-    def _features(self, first: int, end: int) -> np.ndarray:
-        skipped = max(0, min(len(self.energies) - _MEAN_FRAMES, self._own + first - CONTEXT))
-        front_end, context = self._model.front_end, min(first, CONTEXT)
-        cepstra = front_end.to_cepstra([self.energies[skipped:] + np.float32(1e-30)])
-        rows = cepstra.values[self._own + first - context - skipped :] - cepstra.values[cepstra.speech].mean(axis=0)
-        return front_end.features(rows)[context:][: end - first]

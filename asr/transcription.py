@@ -8,22 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asr.acoustic.vocabulary import SILENCE
-from asr.activity.detectors import DEGRADED, SPEECH, Detector
+from asr.activity.detectors import SPEECH, Detector
 from asr.activity.gate import Gate, Speech, pieces
 from asr.activity.smoothing import Smoothing
-from asr.confidence import choose_words
-from asr.decoder import Decoder, Heard
-from asr.features.cleaning import Cleaning
-from asr.features.front_end import Cepstra, subtract_means
-from asr.features.likeness import alike
-from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, even_runs
+from asr.confidence import GMM_WEIGHTS, choose_words
+from asr.decoder import Decoder
+from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.recordings import LONGEST_RUN, even_runs
 from asr.lattice.building import lattice_of
 from asr.lattice.consensus import confusion_network
 from asr.lattice.rescoring import rescore
 from asr.model import Model
 from asr.parallel import Workers
 from asr.results import Transcript
-from asr.search.beam import BeamSearch, Hypothesis, Segment
+from asr.search.beam import BeamSearch, Hypothesis
 from asr.search.network import build_network
 from asr.search.settings import SearchSettings
 from lm.automaton import Automaton
@@ -61,6 +59,7 @@ class Transcriber:
         self, model: Model, settings: SearchSettings, detector: Detector, prior: Automaton, words: Sequence[str]
     ) -> None:
         self.model, self.settings, self.detector, self._prior = model, settings, detector, prior
+        self.scorer = model.scorer(settings)
         self._network = build_network(
             model.vocabulary, words, settings.word_penalty, noise=settings.garbage is not None
         )
@@ -76,9 +75,12 @@ class Transcriber:
         try:
             decoder = self._idle.pop()
         except IndexError:
-            decoder = Decoder(self.model, self._network, self._prior, self.settings)
+            decoder = Decoder(self.model.vocabulary, self._network, self._prior, self.settings)
         yield decoder
         self._idle.append(decoder)
+
+    def gate(self, smoothing: Smoothing) -> Gate:
+        return Gate(self.detector, smoothing, self.model.front_end, self.scorer.finer_bands)
 
     def speech_in(self, blocks: Iterable[np.ndarray], start: float) -> Iterator[Piece]:
         """The speech in blocks of samples, of which the first is at `start` seconds."""
@@ -92,7 +94,7 @@ class Transcriber:
                 yield block
 
         for smoothing, source in (self.detector.for_decoding, counted()), (_FOR_CLIPS, clip):
-            for speech in pieces(Gate(self.detector, smoothing, self.model.front_end).scan(source)):
+            for speech in pieces(self.gate(smoothing).scan(source)):
                 found = True
                 yield Piece(speech, start + speech.start, start + samples / rate)
             if found or not clip:
@@ -121,30 +123,28 @@ class Transcriber:
         return [Transcript.joined(own) for own in parts]
 
     def decode(self, run: Sequence[Piece], *, one_voice: bool) -> list[Transcript]:
-        """A transcript for each piece. Unless they are known to be of `one_voice`, those that sound alike are found."""
-        cepstra, hints = zip(*(cleaned(piece.speech, self.model, self.settings) for piece in run), strict=True)
-        heard, transcripts = [i for i, own in enumerate(cepstra) if len(own.values)], [Transcript(())] * len(run)
-        together = one_voice or sum(len(own.values) for own in cepstra) <= LONGEST_PIECE
-        groups = [heard] if together else [[heard[i] for i in group] for group in alike([cepstra[i] for i in heard])]
+        """A transcript for each piece. The scorer is told if they are known to be of `one_voice`."""
+        transcripts, energies = [Transcript(())] * len(run), [piece.speech.energies for piece in run]
         with self.decoder() as decoder:
-            for group in filter(None, groups):
-                features = map(self.model.front_end.features, subtract_means([cepstra[i] for i in group]))
-                voice = [Heard(rows, hints[i]) for i, rows in zip(group, features, strict=True)]
-                for i, (search, best) in zip(group, decoder.search(voice), strict=True):
-                    transcript = self.conclude(search, best, run[i].start, run[i].latest)
-                    transcripts[i] = unless_noise(transcript, run[i].speech.probabilities)
+            for i, (topology, blocks) in self.scorer.score(energies, decoder.first_pass, one_voice=one_voice):
+                search = decoder.search(topology)
+                latest = min(run[i].latest, run[i].start + run[i].speech.frames / FRAMES_PER_SECOND)
+                transcript = self.conclude(search, search.decode(blocks), run[i].start, latest)
+                transcripts[i] = unless_noise(transcript, run[i].speech.probabilities)
         return transcripts
 
-    def guess(self, segments: list[Segment]) -> str:
+    def guess(self, pronunciations: list[int]) -> str:
         """The words of a path."""
-        words = (self.model.vocabulary.word[segment.pronunciation] for segment in segments)
+        words = self.model.vocabulary.word[pronunciations].tolist()
         return " ".join(self.model.vocabulary.words[word] for word in words if word != SILENCE)
 
     def conclude(self, search: BeamSearch, best: Hypothesis, start: float, latest: float) -> Transcript:
         """The result of a finished search, on a clock on which it begins at `start` and nothing is after `latest`."""
         lattice = lattice_of(search, self.model.vocabulary).between(start, latest)
         lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
-        words = choose_words(confusion_network(lattice, self.settings.lattice_beam))
+        hybrid = self.model.hybrid
+        weights = hybrid.tuning.confidence if hybrid and self.scorer is hybrid else GMM_WEIGHTS
+        words = choose_words(confusion_network(lattice, self.settings.lattice_beam), weights)
         return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
 
 
@@ -163,12 +163,3 @@ def unless_noise(transcript: Transcript, probabilities: np.ndarray) -> Transcrip
     if not transcript.words or np.sort(probabilities[:, SPEECH])[-_SURE_FRAMES:].mean() >= _SURE_SPEECH:
         return transcript
     return transcript if np.mean([word.confidence for word in transcript.words]) >= _SURE_WORDS else Transcript(())
-
-
-def cleaned(speech: Speech, model: Model, settings: SearchSettings) -> tuple[Cepstra, np.ndarray | None]:
-    """Cepstra, and hints if the detector finds the speech degraded and the model has a cleaner."""
-    energies, hints = speech.energies, None
-    degraded = np.average(speech.probabilities[:, DEGRADED], weights=speech.probabilities[:, SPEECH] + 1e-6)
-    if model.cleaner and degraded >= settings.clean_above and energies.any():
-        energies, hints = Cleaning(model.cleaner).push(energies, last=True)
-    return model.front_end.to_cepstra([energies]), hints

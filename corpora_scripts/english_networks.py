@@ -31,6 +31,7 @@ _SHORTEST_PAUSE = 50  # frames: people who mark turns count a shorter one as spe
 def build_networks(manifests: Sequence[Path], tuning: Path, noise: Path, english: Path, output: Path) -> None:
     """Adds a cleaner to the model in `english`, and writes the detectors into `output`."""
     from asr.networks.cleaner import train_cleaner
+
     from asr.networks.detector import stage_scenes, train_detector
 
     model, recordings = Model.load(english), [read_audio(each.audio, RATE) for each in utterances_in(noise)]

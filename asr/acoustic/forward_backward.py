@@ -1,7 +1,8 @@
 """The forward-backward algorithm over a triphone graph: how likely each state is at each frame.
 
 Probabilities are rescaled at every frame instead of being kept as logarithms, and the forward pass keeps only the
-states within a beam of the best, so that only those are scored. Graph state 3n + k is state k of node n.
+states within a beam of the best, so that only those are scored. Graph state 3n + k is state k of node n. A frame here is
+a step of the topology.
 """
 
 from typing import NamedTuple
@@ -11,13 +12,14 @@ import numpy as np
 from asr.acoustic.graphs import TriphoneGraph
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.mixtures import LinearMixtures, score_state
+from asr.acoustic.topology import ADVANCE, LEAVE, LOOP, Topology
 from asr.acoustic.tying import PHONE, STATES_PER_PHONE
 from asr.acoustic.vocabulary import FILLERS
 from lm.jit import inlined, int64, kernel
 
 BEAMS = (50.0, 150.0, 600.0)  # tried in turn until a path reaches the end; float64 holds exp(-600)
 LEAST_POSTERIOR = 0.01
-_LAST = STATES_PER_PHONE - 1
+_NO_MIXTURES = LinearMixtures(np.zeros(1, np.int32), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
 
 _CELL = np.dtype(
     [("frame", "i4"), ("state", "i4"), ("previous", "i4"), ("alpha", "f8"), ("gain", "f8"), ("stays", "f8")], align=True
@@ -49,7 +51,7 @@ class Alignment(NamedTuple):
     def phone(self) -> np.ndarray:
         return self.context[self.state // STATES_PER_PHONE, PHONE]
 
-    def posteriors(self, hmms: Hmms) -> Posteriors:
+    def posteriors(self, hmms: Hmms | Topology) -> Posteriors:
         return Posteriors(self.frame, hmms.tying.states(self.context).ravel()[self.state], self.weight)
 
     def speech_posteriors(self, hmms: Hmms) -> Posteriors:
@@ -58,7 +60,8 @@ class Alignment(NamedTuple):
 
 
 class _Scoring(NamedTuple):
-    mixtures: LinearMixtures
+    mixtures: LinearMixtures  # with none, the frames are scores
+    allowed: np.ndarray  # the topology's
     tied: np.ndarray  # (graph states)
     stay: np.ndarray  # (tied states)
     leave: np.ndarray
@@ -81,7 +84,7 @@ class _Trellis(NamedTuple):
 
 def forward_backward(
     graph: TriphoneGraph,
-    hmms: Hmms,
+    hmms: Hmms | Topology,
     frames: np.ndarray,
     bounds: np.ndarray,
     *,
@@ -94,15 +97,18 @@ def forward_backward(
 ) -> tuple[Alignment, np.ndarray]:
     """The alignment, and each utterance's log likelihood, which is -inf where no path fits the audio.
 
-    `frames` holds [x, x²] rows, with utterance u in `bounds[u]:bounds[u + 1]`. For discriminative training,
+    With a Topology, `frames` holds any scorer's log likelihoods. With Hmms it holds [x, x²] rows, which are scored only
+    as needed. Utterance u is in `bounds[u]:bounds[u + 1]`. For discriminative training,
     `scale` tempers the HMMs' scores, and `boost` is taken from that of a state whose phone is the frame's `true_phone`.
     With `viterbi`, only the best path counts.
     """
     tied = hmms.tying.states(graph.context).ravel()
-    stay, states = hmms.stay.astype(np.float64), hmms.mixtures.states
-    memo = np.empty(states), np.full(states, -1, np.int32), np.empty(np.diff(hmms.mixtures.first).max(), np.float32)
+    topology, mixtures = (hmms.topology, hmms.mixtures.linear) if isinstance(hmms, Hmms) else (hmms, _NO_MIXTURES)
+    stay, leave = (weights.astype(np.float64) ** scale for weights in (topology.stay, topology.leave))
+    shares = np.empty(np.diff(mixtures.first).max(initial=0), np.float32)
+    memo = np.empty(topology.outputs), np.full(topology.outputs, -1, np.int32), shares
     boosting = graph.context, float(boost), np.zeros(len(frames), np.int32) if true_phone is None else true_phone
-    scoring = _Scoring(hmms.mixtures.linear, tied, stay**scale, (1 - stay) ** scale, float(scale), *boosting, *memo)
+    scoring = _Scoring(mixtures, topology.allowed, tied, stay, leave, float(scale), *boosting, *memo)
     reached, came_from = np.empty((2, len(tied)), np.int32)
     trellis = _Trellis(np.empty(1 << 16, _CELL), np.zeros(len(tied)), reached, viterbi, came_from)
     kept, log_likelihood = [trellis.cells[:0]], np.full(len(bounds) - 1, -np.inf)
@@ -173,14 +179,14 @@ def _pour_onwards(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, re
     cell = trellis.cells[i]
     state, tied = int64(cell.state), scoring.tied[cell.state]
     node, k = divmod(state, STATES_PER_PHONE)
-    reached, leaving = (
-        _pour(trellis, reached, state, cell.alpha * scoring.stay[tied], i),
-        cell.alpha * scoring.leave[tied],
-    )
-    if k < _LAST:
-        return _pour(trellis, reached, state + 1, leaving, i)
-    for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
-        reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], leaving * graph.weight[edge], i)
+    leaving = cell.alpha * scoring.leave[tied]
+    if scoring.allowed[LOOP, k]:
+        reached = _pour(trellis, reached, state, cell.alpha * scoring.stay[tied], i)
+    if scoring.allowed[ADVANCE, k]:
+        reached = _pour(trellis, reached, state + 1, leaving, i)
+    if scoring.allowed[LEAVE, k]:
+        for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+            reached = _pour(trellis, reached, STATES_PER_PHONE * graph.target[edge], leaving * graph.weight[edge], i)
     return reached
 
 
@@ -194,7 +200,9 @@ def _observe(
         state = trellis.reached[i]
         tied = scoring.tied[state]
         if scoring.scored_at[tied] != t:
-            scoring.score[tied] = scoring.scale * score_state(scoring.mixtures, tied, frame, scoring.shares)
+            is_given = len(scoring.shares) == 0
+            score = frame[tied] if is_given else score_state(scoring.mixtures, tied, frame, scoring.shares)
+            scoring.score[tied] = scoring.scale * score
             scoring.scored_at[tied] = t
             if scoring.context[state // STATES_PER_PHONE, PHONE] == scoring.true_phone[t]:
                 scoring.score[tied] -= scoring.boost
@@ -215,7 +223,7 @@ def _observe(
 @inlined
 def _stopping(graph: TriphoneGraph, scoring: _Scoring, state: int) -> float:
     node, k = divmod(state, STATES_PER_PHONE)
-    return scoring.leave[scoring.tied[state]] * graph.final_weight[node] if k == _LAST else 0.0
+    return scoring.leave[scoring.tied[state]] * graph.final_weight[node] if scoring.allowed[LEAVE, k] else 0.0
 
 
 @kernel
@@ -231,7 +239,7 @@ def _trace_back(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, coun
         cells[i].alpha = 0
     while on_path >= 0:
         cell = cells[on_path]
-        cell.alpha, cell.stays = 1, cell.state == later
+        cell.alpha, cell.stays = 1, cell.state == later and scoring.allowed[LOOP, later % STATES_PER_PHONE]
         on_path, later = cell.previous, cell.state
 
 
@@ -245,7 +253,8 @@ def _backward(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, count:
         while first > 0 and cells[first - 1].frame == cells[end - 1].frame:
             first -= 1
             cell = cells[first]
-            staying = scoring.stay[scoring.tied[cell.state]] * ahead[cell.state]
+            loops = scoring.allowed[LOOP, cell.state % STATES_PER_PHONE]
+            staying = scoring.stay[scoring.tied[cell.state]] * ahead[cell.state] if loops else 0.0
             leaving = _stopping(graph, scoring, cell.state) if end == count else _leaving(graph, scoring, ahead, cell)
             cell.stays = cell.alpha * staying
             cell.alpha *= staying + leaving
@@ -264,10 +273,8 @@ def _backward(graph: TriphoneGraph, scoring: _Scoring, trellis: _Trellis, count:
 def _leaving(graph: TriphoneGraph, scoring: _Scoring, ahead: np.ndarray, cell: np.record) -> float:
     """The part of a state's beta that comes from moving on."""
     node, k = divmod(cell.state, STATES_PER_PHONE)
-    total = 0.0
-    if k < _LAST:
-        total = ahead[cell.state + 1]
-    else:
+    total = ahead[cell.state + 1] if scoring.allowed[ADVANCE, k] else 0.0
+    if scoring.allowed[LEAVE, k]:
         for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
             total += graph.weight[edge] * ahead[STATES_PER_PHONE * graph.target[edge]]
     return total * scoring.leave[scoring.tied[cell.state]]

@@ -1,6 +1,7 @@
-"""Which mixture each state of each triphone uses: a decision tree for every state of every phone.
+"""Which output of a scorer each state of each triphone uses: a decision tree for every state of every phone.
 
-Every phone is a left-to-right HMM of three states. Its context is (position in the word, left, phone, right).
+A phone has three trees, of which a topology with fewer states uses the first. Its context is (position in the word,
+left, phone, right).
 """
 
 from typing import NamedTuple

@@ -21,7 +21,8 @@ BUNDLED = Path(__file__).parents[1] / "models" / "detectors"
 KINDS = "gmm", "mlp", "lstm", "cg-lstm"
 DEFAULT = "lstm"
 RATE = 16000
-SPEECH, DEGRADED = range(2)  # the outputs: is it speech, and is it noisy, reverberant or from a telephone?
+# The outputs: is it speech? And, only to help it learn, is it noisy, reverberant or from a telephone?
+SPEECH, DEGRADED = range(2)
 
 _LAG = 15  # frames that the HMM sees ahead
 _SWITCH = 0.005  # its probability of leaving speech or non-speech

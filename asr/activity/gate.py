@@ -42,10 +42,10 @@ class Speech(NamedTuple):
 
 
 class Gate:
-    def __init__(self, detector: Detector, smoothing: Smoothing, front_end: FrontEnd) -> None:
-        self._mel, self._smoother = front_end.stream(), Smoother(smoothing)
+    def __init__(self, detector: Detector, smoothing: Smoothing, front_end: FrontEnd, finer_bands: int = 0) -> None:
+        self._mel, self._smoother = front_end.stream(finer_bands), Smoother(smoothing)
         self._detection = Detection(detector, front_end.sample_rate)
-        self._held = Speech(0, front_end.energies(np.zeros(0, np.float32)), np.zeros((0, 2), np.float32), False)
+        self._held = Speech(0, np.zeros((0, self._mel.columns), np.float32), np.zeros((0, 2), np.float32), False)
 
     def push(self, samples: np.ndarray, *, last: bool = False) -> list[Speech]:
         """The speech that these samples have confirmed. A stretch may come in several parts."""

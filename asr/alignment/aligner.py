@@ -13,14 +13,14 @@ from asr.acoustic.vocabulary import Vocabulary
 from asr.alignment.anchors import Chunk, cut_into_chunks, find_anchors
 from asr.alignment.assembly import Placed, assemble, fits_throughout, is_wrong_text
 from asr.alignment.graphs import chunk_graph
-from asr.alignment.paths import SEGMENT, PathFinder, Task
+from asr.alignment.paths import SEGMENT, Task, best_paths
 from asr.alignment.results import AlignedText, Passage
+from asr.alignment.scoring import scoring_for
 from asr.alignment.scripts import Script, read_script
 from asr.alignment.tokens import Token, tokenize
 from asr.batches import map_over_voices, read_and_run
 from asr.corpus import Utterance
 from asr.corpus.given import Audio
-from asr.features.front_end import subtract_means
 from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
 from asr.model import Model
 from asr.parallel import one_blas_thread
@@ -43,14 +43,18 @@ class Aligner:
     """A model made ready to align. Threads may share one.
 
     `model` is a Model or its folder, by default the bundled English one. `lexicon` adds to its pronunciations.
+    The "gmm" `scorer` gives times to 10 ms; "hybrid" gives them to 30 ms, but copes better with noise and accents.
     """
 
-    def __init__(self, model: Model | PathLike | None = None, *, lexicon: Lexicon | PathLike | None = None) -> None:
+    def __init__(
+        self, model: Model | PathLike | None = None, *, lexicon: Lexicon | PathLike | None = None, scorer: str = "gmm"
+    ) -> None:
         self.model = Model.load(model)
         if (extra := as_lexicon(lexicon)) is not None:
             vocabulary = self.model.vocabulary.extended(extra.restricted_to_phones(self.model.phones))
             self.model = dataclasses.replace(self.model, vocabulary=vocabulary)
-        self._paths, known = PathFinder(self.model), self.model.vocabulary.index
+        self._scoring, known = scoring_for(self.model, scorer), self.model.vocabulary.index
+        self._read = functools.partial(Recording.read, front_end=self.model.front_end, finer=self._scoring.finer_bands)
         self._tokenize = functools.partial(tokenize, english=self.model.is_english, known=known)
 
     def align(
@@ -68,7 +72,7 @@ class Aligner:
         """
         script = text if isinstance(text, Script) else Script([Passage(text)], timed=False)
         with one_blas_thread():
-            aligned = self._align_script(Recording.read(audio, self.model.front_end, sample_rate, channel), script)
+            aligned = self._align_script(self._read(audio, sample_rate=sample_rate, channel=channel), script)
         if isinstance(audio, Utterance):
             return self._checked(aligned, audio.origin)
         return self._checked(aligned, os.fspath(audio) if isinstance(audio, str | os.PathLike) else "the array")
@@ -99,8 +103,7 @@ class Aligner:
 
         The results come in the same order. An utterance that fails yields its error.
         """
-        read = functools.partial(Recording.read, front_end=self.model.front_end)
-        return map_over_voices(functools.partial(read_and_run, read, self._align_voice), utterances, jobs=jobs)
+        return map_over_voices(functools.partial(read_and_run, self._read, self._align_voice), utterances, jobs=jobs)
 
     def _align_voice(self, voice: Sequence[tuple[Utterance, Recording]]) -> list[AlignedText | InputError]:
         jobs = [_Job(recording, self._tokenize(utterance.text or "")) for utterance, recording in voice]
@@ -149,7 +152,7 @@ class Aligner:
     def _chunks(self, job: _Job, vocabulary: Vocabulary) -> list[Chunk]:
         if not job.tokens or len(job.recording.cepstra.values) == 0:
             return []
-        anchors = find_anchors(job.recording, job.tokens, vocabulary, self.model.front_end, self._paths.hmms)
+        anchors = find_anchors(job.recording, job.tokens, vocabulary, self._scoring)
         return list(cut_into_chunks(anchors, job.recording.cepstra.values[:, 0]))
 
     def _follow(
@@ -161,14 +164,12 @@ class Aligner:
         parts: list[list[np.ndarray]] = [[np.zeros(0, SEGMENT)] for _ in jobs]
         for _, members in itertools.groupby(range(len(listed)), key=lambda i: clock[i] // LONGEST_RUN):
             run = [listed[i] for i in members]
-            cepstra = subtract_means(
-                [jobs[number].recording.cepstra.part(chunk.first, chunk.end) for number, chunk in run]
-            )
             tasks = [
-                Task(self.model.front_end.features(rows), *chunk_graph(chunk, jobs[number].tokens, vocabulary))
-                for (number, chunk), rows in zip(run, cepstra, strict=True)
+                Task(job.recording.part(chunk.first, chunk.end), *chunk_graph(chunk, job.tokens, vocabulary))
+                for number, chunk in run
+                for job in [jobs[number]]
             ]
-            for (number, chunk), path in zip(run, self._paths.best_paths(tasks, vocabulary), strict=True):
+            for (number, chunk), path in zip(run, best_paths(tasks, vocabulary, self._scoring), strict=True):
                 path["first"] += chunk.first
                 path["end"] += chunk.first
                 parts[number].append(path)

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from asr.acoustic.hmms import Hmms
 from asr.acoustic.vocabulary import FILLERS, NOISE, SILENCE, Vocabulary
+from asr.alignment.scoring import Scoring
 from asr.alignment.tokens import Token
-from asr.features.front_end import FrontEnd
 from asr.features.recordings import Recording, runs_of_pieces
 from asr.search.beam import BeamSearch
 from asr.search.network import build_network
@@ -22,7 +21,7 @@ from asr.search.settings import SearchSettings
 from lm.training import train as train_lm
 
 ANCHOR_WORDS = 4
-_SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3, gaussian_beam=12.0)
+_SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3)
 _FILLER_PROBABILITY = 0.1
 _SENTENCE_WORDS = 500
 _SHORTEST, _LONGEST = 800, 3000  # frames in a chunk: it ends at the first pause after one, and must by the other
@@ -39,13 +38,11 @@ class Chunk(NamedTuple):
     anchored: np.ndarray  # bool: which of them must be there
 
 
-def find_anchors(
-    recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, front_end: FrontEnd, hmms: Hmms
-) -> np.ndarray:
+def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, scoring: Scoring) -> np.ndarray:
     """(tokens, 2): the first frame of each anchored token and the one after its last; -1 for the others."""
     owner = np.repeat(np.arange(len(tokens)), [len(token.forms[0]) for token in tokens])
     written = [vocabulary.index.get(word, NOISE) for token in tokens for word in token.forms[0]]
-    heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, front_end, hmms)
+    heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, scoring)
     spans = np.full((len(written), 2), -1)
     # Triples of words match by chance far less often than single ones, and only the middle of each is trusted.
     triples = (list(map(hash, zip(words, words[1:], words[2:], strict=False))) for words in (written, heard))
@@ -93,17 +90,19 @@ def _near(anchored: np.ndarray) -> np.ndarray:
 
 
 def _recognise(
-    recording: Recording, words: list[str], vocabulary: Vocabulary, front_end: FrontEnd, hmms: Hmms
+    recording: Recording, words: list[str], vocabulary: Vocabulary, scoring: Scoring
 ) -> tuple[list[int], np.ndarray]:
     """The words heard, by number, and their frames."""
     sentences = [words[first : first + _SENTENCE_WORDS + 2] for first in range(0, len(words), _SENTENCE_WORDS)]
     model = train_lm([*sentences, ["<nothing>"]]).with_words([FILLERS[NOISE]], _FILLER_PROBABILITY)
-    search = BeamSearch(build_network(vocabulary, model.words, noise=True), model.automaton, hmms, _SEARCH)
-    heard, frames, clock = [], [], 0
-    for piece in itertools.chain.from_iterable(runs_of_pieces([recording], front_end)):
-        for pronunciation, start, end in search.decode(piece.features).segments:
-            if pronunciation != SILENCE:
-                heard.append(int(vocabulary.word[pronunciation]))
-                frames.append((clock + start, clock + end))
-        clock += len(piece.features)
+    search = BeamSearch(build_network(vocabulary, model.words, noise=True), model.automaton, scoring.topology, _SEARCH)
+    heard, frames, clock, step = [], [], 0, scoring.topology.frames_per_step
+    for run in runs_of_pieces(recording):
+        for piece, rows in zip(run, scoring.observe(run), strict=True):
+            length = len(piece.cepstra.values)
+            for pronunciation, start, end in search.decode(scoring.score_blocks(rows)).segments:
+                if pronunciation != SILENCE:
+                    heard.append(int(vocabulary.word[pronunciation]))
+                    frames.append((clock + step * start, clock + min(step * end, length)))
+            clock += length
     return heard, np.array(frames).reshape(-1, 2)

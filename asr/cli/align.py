@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 @options.caption_limits
 @options.model
 @click.option("--lexicon", metavar="FILE", help="Pronunciations to add to the model's.")
+@options.scorer("gmm")
 @options.channel
 @options.jobs
 def align(source: str, text_file: str | None, output_format: str, output: str | None, **given: Any) -> None:
@@ -46,7 +47,7 @@ def align(source: str, text_file: str | None, output_format: str, output: str | 
     folder = work.folder_for(output, suffix) if suffix else None
     script = None if text_file is None else read_script(text_file)
     limits = Limits(given["line_length"], given["lines"], given["duration"])
-    aligner = Aligner(given["model"], lexicon=given["lexicon"])
+    aligner = Aligner(given["model"], lexicon=given["lexicon"], scorer=given["scorer"])
     if script is None:
         results = _with_doubts(work, aligner.align_all(work.utterances, jobs=given["jobs"]))
     else:

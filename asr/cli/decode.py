@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--nbest", type=click.IntRange(1, 10_000), metavar="N", help="Give the N likeliest transcripts too.")
 @options.caption_limits
 @recognition.language_options
-@click.option("--adapt/--no-adapt", default=None, help="Adapt to each speaker, or make just one pass.")
+@click.option("--adapt/--no-adapt", default=None, help="Adapt the GMM to each speaker, or make just one pass.")
 @click.option("--diarize", is_flag=True, help="Find who said what, and adapt to each speaker.")
 @speakers.speakers
 @speakers.speaker_model

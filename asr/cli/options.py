@@ -44,7 +44,7 @@ preset = click.option(
     "--preset",
     type=click.Choice(["fast", "default", "accurate"], case_sensitive=False),
     default="default",
-    help="Trade errors for speed: fast makes one pass, and accurate searches wider.",
+    help="Trade errors for speed: fast searches more narrowly, and accurate more widely.",
 )
 features = click.option(
     "--features",
@@ -56,6 +56,15 @@ features = click.option(
 detector = click.option(
     "--detector", metavar="NAME", help="The speech detector: gmm, mlp, lstm, cg-lstm, none, or a file from `asr tune`."
 )
+
+
+def scorer(default: str | None = None) -> Decorator:
+    return click.option(
+        "--scorer",
+        type=click.Choice(["gmm", "hybrid"], case_sensitive=False),
+        default=default,
+        help=f"The mixtures or the network.  [default: {default or 'the more accurate'}]",
+    )
 
 
 def output_format(*formats: str) -> Decorator:

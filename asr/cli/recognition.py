@@ -28,6 +28,7 @@ def language_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--rule", metavar="NAME", help="The grammar's rule to use.  [default: all public ones]"),
         options.detector,
+        options.scorer(),
         options.preset,
         options.number("--beam", "X", _POSITIVE, "Wider is slower and makes fewer search errors."),
         options.number("--lm-weight", "X", _POSITIVE, "How much the language model counts against the sound."),
@@ -46,7 +47,7 @@ def recognizer(given: dict[str, Any]) -> "Recognizer":
     from asr.recognizer import Recognizer
     from asr.words import read_word_list
 
-    changes = {name: given[name] for name in ("adapt", "beam", "lm_weight") if given.get(name) is not None}
+    changes = {name: given[name] for name in ("scorer", "adapt", "beam", "lm_weight") if given.get(name) is not None}
     if given["grammar"] and any(given[name] for name in ("lm", "text", "rescore")):
         raise click.UsageError("A --grammar takes the place of --lm, --text and --rescore; give one or the other.")
     if given["rule"] and not given["grammar"]:

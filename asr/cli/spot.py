@@ -26,6 +26,7 @@ from lm.files import open_text
 @options.output_format("text", "json")
 @options.output
 @options.model
+@options.scorer()
 @options.preset
 @options.detector
 @options.channel
@@ -50,7 +51,7 @@ def spot(
     if not given["is_live"] and not inputs:
         raise click.UsageError("Give some recordings, or --live.")
     work = None if given["is_live"] else batch.Batch(inputs, given["channel"])
-    chosen = {name: given[name] for name in ("threshold", "preset", "detector") if given[name] is not None}
+    chosen = {name: given[name] for name in ("threshold", "preset", "scorer", "detector") if given[name] is not None}
     spotter = Spotter(
         {text.strip(): phones.strip() for text, _, phones in (line.partition("=") for line in lines)},
         given["model"],

@@ -18,6 +18,11 @@ log = logging.getLogger(__name__)
 @click.option("--lm", metavar="ARPA", help="A language model.  [default: one made from the transcripts]")
 @click.option("--text", metavar="FILE", help="Text to make the language model from.")
 @options.features
+@click.option("--hybrid", is_flag=True, help="Also train a network to score with. It needs the `networks` extra.")
+@click.option("--noise", metavar="DIR", help="Recordings of noise for the network, beside those that it makes up.")
+@options.number(
+    "--epochs", "N", click.FloatRange(0, 10_000, min_open=True), "The network's passes.  [default: to suit the corpus]"
+)
 @options.jobs
 @options.scheduler
 def train(corpus_path: str, output: Path, **given: Any) -> None:
@@ -27,6 +32,8 @@ def train(corpus_path: str, output: Path, **given: Any) -> None:
     """
     if given["lm"] and given["text"]:
         raise click.UsageError("Give --lm or --text, not both.")
+    if not given["hybrid"] and (given["noise"] or given["epochs"]):
+        raise click.UsageError("--noise and --epochs need --hybrid.")
 
     from asr.corpus import read_corpus
     from asr.model import check_destination

@@ -27,9 +27,9 @@ GrammarLike = Grammar | PathLike | list[str] | tuple[str, ...] | Any  # Any is f
 
 _USUAL = SearchSettings(beam=13.0, most_tokens=800, lm_weight=12.0, lattice_beam=5.0, adapt=False, garbage=5.5)
 GRAMMAR_PRESETS = {
-    "fast": dataclasses.replace(_USUAL, beam=11.0, most_tokens=300, gaussian_beam=12.0, stride=3, clean_above=0.95),
-    "default": dataclasses.replace(_USUAL, gaussian_beam=16.0, stride=2, clean_above=0),
-    "accurate": dataclasses.replace(_USUAL, beam=18.0, most_tokens=4000, first_beam=14.0, adapt=True, clean_above=0),
+    "fast": dataclasses.replace(_USUAL, beam=11.0, most_tokens=300, gaussian_beam=12.0, stride=3),
+    "default": dataclasses.replace(_USUAL, gaussian_beam=16.0, stride=2),
+    "accurate": dataclasses.replace(_USUAL, beam=18.0, most_tokens=4000, first_beam=14.0, adapt=True),
 }
 _MOST_READINGS = 16  # of one written token
 _LEAST_PAUSE = 2.0  # seconds between two commands in a file
@@ -39,11 +39,10 @@ _MOST_STUMBLING = 100, 1.2
 _POSTERIOR_SCALE = 0.4
 
 
-def grammar_settings(preset: str | SearchSettings) -> SearchSettings:
+def grammar_settings(preset: str | SearchSettings, scorer: str | None) -> SearchSettings:
     """The grammar preset of this name, or the user's own settings with garbage allowed."""
-    if isinstance(preset, str):
-        return GRAMMAR_PRESETS[preset]
-    return dataclasses.replace(preset, garbage=preset.garbage or _USUAL.garbage)
+    settings = GRAMMAR_PRESETS[preset] if isinstance(preset, str) else preset
+    return dataclasses.replace(settings, garbage=settings.garbage or _USUAL.garbage, scorer=scorer)
 
 
 def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None) -> Grammar:
@@ -93,13 +92,15 @@ class Matcher(Transcriber):
     def __reduce__(self) -> tuple[Any, ...]:
         return Matcher, self._arguments
 
-    def guess(self, segments: list[Segment]) -> str:
-        return " ".join(word for word in super().guess(segments).split() if word in self._numbers)
+    def guess(self, pronunciations: list[int]) -> str:
+        return " ".join(word for word in super().guess(pronunciations).split() if word in self._numbers)
 
     def conclude(self, search: BeamSearch, best: Hypothesis, start: float, latest: float) -> Transcript:
-        vocabulary = self.model.vocabulary
+        vocabulary, frames = self.model.vocabulary, search.topology.frames_per_step
         sounds = [
-            (vocabulary.words[vocabulary.word[x.pronunciation]], x) for x in best.segments if x.pronunciation != SILENCE
+            (vocabulary.words[vocabulary.word[pronunciation]], Segment(pronunciation, frames * first, frames * end))
+            for pronunciation, first, end in best.segments
+            if pronunciation != SILENCE
         ]
         own = [(word, segment) for word, segment in sounds if word in self._numbers]
         places = meant(self.grammar, [self._numbers[word] for word, _ in own]) if best.score > -np.inf else None

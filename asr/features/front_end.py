@@ -56,13 +56,13 @@ class FrontEnd:
         """The autocorrelations that follow the mel bands in each row of energies."""
         return prediction.lpc_order(self.sample_rate) + 1 if self.kind == "lpc" else 0
 
-    def energies(self, samples: np.ndarray) -> np.ndarray:
-        """(frames, BANDS + lags)"""
-        return mfcc.mel_energies(samples, self.sample_rate, BANDS, self.lags)
+    def energies(self, samples: np.ndarray, finer: int = 0) -> np.ndarray:
+        """(frames, BANDS + lags + finer), where the `finer` mel bands are for a network."""
+        return mfcc.mel_energies(samples, self.sample_rate, BANDS, self.lags, finer)
 
-    def stream(self) -> mfcc.MelStream:
+    def stream(self, finer: int = 0) -> mfcc.MelStream:
         """`energies` for samples that come in blocks."""
-        return mfcc.MelStream(self.sample_rate, BANDS, self.lags)
+        return mfcc.MelStream(self.sample_rate, BANDS, self.lags, finer)
 
     def cepstra(self, samples: np.ndarray) -> Cepstra:
         """The cepstra of mono samples at the front end's rate."""
@@ -90,7 +90,7 @@ class FrontEnd:
         if self.kind == "plp":
             filters = prediction.perceptual_prediction(bands, self.sample_rate)
         else:
-            lags = energies[:, BANDS:].astype(float)
+            lags = energies[:, BANDS : BANDS + self.lags].astype(float)
             lags[:, 0] += _ROUNDING * lags[:, 0] + NOISE_FLOOR / BANDS  # White noise adds to the first lag alone.
             filters = prediction.levinson_durbin(lags)
         return (filters.cepstra(CEPSTRA) * mfcc.lifter(CEPSTRA)).astype(np.float32)

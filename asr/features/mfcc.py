@@ -47,10 +47,13 @@ def band_edges(rate: int, bands: int) -> np.ndarray:
     return 700 * np.expm1(np.linspace(_mel(LOWEST_HZ), _mel(rate / 2), bands + 2) / 1127)
 
 
-def mel_energies(samples: np.ndarray, rate: int, bands: int, lags: int = 0) -> np.ndarray:
-    """The energy in each mel band, (frames, bands). Linear prediction asks for `lags` autocorrelations after them."""
-    windows, weights = frames(samples, rate), _weights(rate, bands, lags)
-    energies = np.empty((len(windows), bands + lags), np.float32)
+def mel_energies(samples: np.ndarray, rate: int, bands: int, lags: int = 0, finer: int = 0) -> np.ndarray:
+    """The energy in each mel band, (frames, bands).
+
+    Linear prediction asks for `lags` autocorrelations after them, and a network for a `finer` set of bands after those.
+    """
+    windows, weights = frames(samples, rate), _weights(rate, bands, lags, finer)
+    energies = np.empty((len(windows), weights.shape[1]), np.float32)
     for first in range(0, len(windows), _FRAMES_PER_BLOCK):
         block = slice(first, first + _FRAMES_PER_BLOCK)
         energies[block] = power_spectrum(windows[block]) @ weights
@@ -60,8 +63,9 @@ def mel_energies(samples: np.ndarray, rate: int, bands: int, lags: int = 0) -> n
 class MelStream:
     """`mel_energies` of a signal that comes in blocks of any size."""
 
-    def __init__(self, rate: int, bands: int, lags: int = 0) -> None:
-        self._shape, self._step = (rate, bands, lags), rate // FRAMES_PER_SECOND
+    def __init__(self, rate: int, bands: int, lags: int = 0, finer: int = 0) -> None:
+        self.columns = bands + lags + finer
+        self._shape, self._step = (rate, bands, lags, finer), rate // FRAMES_PER_SECOND
         self._held, self._repeated = np.zeros(0, np.float32), 0
 
     def push(self, samples: np.ndarray, *, last: bool = False) -> np.ndarray:
@@ -96,14 +100,11 @@ def lifter(count: int) -> np.ndarray:
 
 
 @functools.cache
-def _weights(rate: int, bands: int, lags: int) -> np.ndarray:
+def _weights(rate: int, bands: int, lags: int, finer: int) -> np.ndarray:
     """An autocorrelation is the inverse transform of the power spectrum, so it too is a weighted sum of the bins."""
     filterbank = mel_filterbank(rate, bands)
-    return (
-        np.hstack([filterbank, np.fft.irfft(np.eye(len(filterbank)))[:, :lags]], dtype=np.float32)
-        if lags
-        else filterbank
-    )
+    autocorrelations = np.fft.irfft(np.eye(len(filterbank)))[:, :lags]
+    return np.hstack([filterbank, autocorrelations, mel_filterbank(rate, finer)], dtype=np.float32)
 
 
 def _mel(hertz: np.ndarray | float) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.corpus.given import Audio, scan_given, start_of
-from asr.features.front_end import Cepstra, FrontEnd, subtract_means, trim_digital_silence
+from asr.features.front_end import Cepstra, FrontEnd, trim_digital_silence
 from asr.features.mfcc import FRAMES_PER_SECOND
 
 LONGEST_PIECE = 40 * FRAMES_PER_SECOND
@@ -22,11 +22,12 @@ class Recording(NamedTuple):
     start: float  # in seconds on the original audio
     end: float
     whole: tuple[float, float]  # the start and end before digital silence was trimmed
+    bands: np.ndarray  # (frames, finer): mel energies for a network, if any were asked for
 
     @classmethod
-    def of(cls, blocks: Iterable[np.ndarray], front_end: FrontEnd, start: float = 0.0) -> "Recording":
+    def of(cls, blocks: Iterable[np.ndarray], front_end: FrontEnd, start: float = 0.0, finer: int = 0) -> "Recording":
         """From blocks of samples of any size. Only about a minute of them is held at a time."""
-        rate, stream, energies = front_end.sample_rate, front_end.stream(), []
+        rate, stream, energies = front_end.sample_rate, front_end.stream(finer), []
         held, done = np.zeros(0, np.float32), 0
         for block in blocks:
             if len(held := np.concatenate([held, block])) > 60 * rate:
@@ -37,44 +38,39 @@ class Recording(NamedTuple):
             held, skipped = trim_digital_silence(held)
             start += skipped / rate
         energies.append(stream.push(held, last=True))
-        return cls(front_end.to_cepstra(energies), start, start + (done + len(held)) / rate, whole_span)
+        cepstra = front_end.to_cepstra(energies)
+        bands = np.concatenate([block[:, stream.columns - finer :] for block in energies])[: len(cepstra.values)]
+        return cls(cepstra, start, start + (done + len(held)) / rate, whole_span, bands)
 
     @classmethod
     def read(
-        cls, audio: Audio, front_end: FrontEnd, sample_rate: int | None = None, channel: int | None = None
+        cls,
+        audio: Audio,
+        front_end: FrontEnd,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+        finer: int = 0,
     ) -> "Recording":
         """From a file, an utterance, or an array at its own `sample_rate`."""
-        consume = functools.partial(cls.of, front_end=front_end, start=start_of(audio))
+        consume = functools.partial(cls.of, front_end=front_end, start=start_of(audio), finer=finer)
         return scan_given(audio, sample_rate, channel, front_end.sample_rate, consume)
 
     def between(self, start: float | None, end: float | None) -> "Recording":
         """The frames that lie wholly within two times."""
         first = max(0, math.ceil(((start or 0) - self.start) * FRAMES_PER_SECOND - 1e-6))
         last = max(first, math.floor(((end or self.end) - self.start) * FRAMES_PER_SECOND + 1e-6))
-        return self._replace(cepstra=self.cepstra.part(first, last), start=self.start + first / FRAMES_PER_SECOND)
+        return self.part(first, last)
+
+    def part(self, first: int, end: int) -> "Recording":
+        start = self.start + first / FRAMES_PER_SECOND
+        return self._replace(cepstra=self.cepstra.part(first, end), start=start, bands=self.bands[first:end])
 
 
-class Piece(NamedTuple):
-    recording: int
-    start: float
-    end: float
-    features: np.ndarray
-
-
-def runs_of_pieces(voice: Sequence[Recording], front_end: FrontEnd) -> Iterator[list[Piece]]:
-    """One speaker's recordings, cut at pauses, in runs of about equal length that are normalised together."""
-    spans = [
-        (number, first, end)
-        for number, recording in enumerate(voice)
-        for first, end in itertools.pairwise(cut_points(recording.cepstra.values[:, 0]))
-    ]
-    for members in even_runs([end - first for _, first, end in spans]):
-        run = [spans[i] for i in members]
-        cut = [voice[number].cepstra.part(first, end) for number, first, end in run]
-        yield [
-            Piece(number, voice[number].start + first / FRAMES_PER_SECOND, voice[number].end, front_end.features(rows))
-            for (number, first, _), rows in zip(run, subtract_means(cut), strict=True)
-        ]
+def runs_of_pieces(recording: Recording) -> Iterator[list[Recording]]:
+    """A recording cut at pauses, in runs of about equal length that are to be normalised together."""
+    cuts = cut_points(recording.cepstra.values[:, 0])
+    for members in even_runs(np.diff(cuts).tolist()):
+        yield [recording.part(cuts[i], cuts[i + 1]) for i in members]
 
 
 def even_runs(frames: Sequence[int]) -> list[list[int]]:

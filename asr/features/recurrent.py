@@ -1,4 +1,4 @@
-"""The small recurrent network behind speech detection and cleaning. `asr.networks` trains it; this only runs it.
+"""The small recurrent network behind speech detection. `asr.networks` trains it; this only runs it.
 
     MFCC window -> dense -> LSTM -> dense -> outputs
                         `------------^

@@ -45,7 +45,7 @@ def live_tokens(
     beams: Iterable[float] = (4, 7, 10, 13),
     model: Model | PathLike | None = None,
 ) -> LiveTokens:
-    """Count the tokens at each of several `beams`, in one unadapted pass over up to a minute of audio.
+    """Count the tokens at each of several `beams`, in one unadapted pass of the GMM over up to a minute of audio.
 
     The usual cap on their number is raised to 100,000.
     """
@@ -55,11 +55,9 @@ def live_tokens(
         model.front_end.features(heard.cepstra(model.front_end)),
         build_network(model.vocabulary, model.lm.words),
     )
-    counts = {}
+    counts, hmms = {}, model.acoustic.hmms
     for beam in beams:
-        search = _CountedSearch(
-            network, model.lm.automaton, model.acoustic.hmms, dataclasses.replace(_SETTINGS, beam=beam)
-        )
-        search.decode(features)
+        search = _CountedSearch(network, model.lm.automaton, hmms.topology, dataclasses.replace(_SETTINGS, beam=beam))
+        search.decode(hmms.score_blocks(features, _SETTINGS.gaussian_beam))
         counts[beam] = np.array(search.counts)
     return LiveTokens(counts, heard.start)

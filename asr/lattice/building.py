@@ -17,7 +17,7 @@ def lattice_of(search: BeamSearch, vocabulary: Vocabulary) -> Lattice:
     arcs = np.empty(len(found.leaf), ARC)
     arcs["source"], arcs["target"], arcs["acoustic"], arcs["lm"] = found.source, found.target, found.acoustic, found.lm
     arcs["word"] = vocabulary.word[network.pronunciation[found.leaf]]
-    lattice = Lattice(vocabulary.words, found.frame / FRAMES_PER_SECOND, arcs)
+    lattice = Lattice(vocabulary.words, found.frame * search.topology.frames_per_step / FRAMES_PER_SECOND, arcs)
     return compose(lattice, search.prior, network.word[found.leaf], search.settings.lattice_beam)
 
 

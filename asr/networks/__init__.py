@@ -1,1 +1,1 @@
-"""Training the small networks that detect and clean speech. It needs PyTorch, from the `networks` extra."""
+"""Training the speech detectors. It needs PyTorch, from the `networks` extra."""

@@ -21,14 +21,13 @@ from lm.text import words
 
 class Labelled(NamedTuple):
     samples: np.ndarray  # float16, with a mean power of 1
-    states: np.ndarray  # (frames, 2): the tied state in the first pass's HMMs, and in the second's
     speech: np.ndarray  # bool (frames)
 
 
 def label(utterances: Sequence[Utterance], model: Model, jobs: int | None = None) -> list[Labelled]:
     """Utterances that cannot be aligned are left out."""
     with open_workers(jobs) as workers:
-        return [each for each in workers.map(partial(_label, model=model), utterances) if len(each.states)]
+        return [each for each in workers.map(partial(_label, model=model), utterances) if len(each.speech)]
 
 
 def _label(utterance: Utterance, model: Model) -> Labelled:
@@ -38,5 +37,4 @@ def _label(utterance: Utterance, model: Model) -> Labelled:
     graph = expand(transcript_graph([words(utterance.text or "")], model.vocabulary), model.vocabulary)
     path = forward_backward(graph, hmms, frames, np.array([0, len(frames)]), beams=(100.0, 300.0), viterbi=True)[0]
     scaled = samples / max(float(samples.std()), 1e-10)
-    states = np.column_stack([path.posteriors(each).tied_state for each in (hmms, model.acoustic.final_hmms)])
-    return Labelled(scaled.astype(np.float16), states, path.phone != SILENCE)
+    return Labelled(scaled.astype(np.float16), path.phone != SILENCE)

@@ -1,13 +1,14 @@
 """`asr.features.recurrent`'s network in PyTorch, and the loop that trains it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from asr.features.recurrent import Dense, Lstm, RecurrentNetwork
+from asr.training.neural.optimiser import Muon
 
 log = logging.getLogger(__name__)
 
@@ -77,43 +78,21 @@ class Trainable(nn.Module):
         return RecurrentNetwork(*self.window, entry, lstm, *later)
 
 
-def fit(network: Trainable, next_loss: Callable[[], Tensor], steps: int, extra: Sequence[nn.Parameter] = ()) -> None:
-    """Adam for the outputs and biases.
-
-    Hidden matrices learn sooner by orthogonalised momentum (Muon)."""
+def fit(network: Trainable, next_loss: Callable[[], Tensor], steps: int) -> None:
+    """Muon for the hidden matrices, and Adam for the outputs and biases."""
     matrices = [each for each in network.parameters() if each.ndim == 2 and each is not network.exit.weight]
     others = [each for each in network.parameters() if all(each is not matrix for matrix in matrices)]
-    adam, momenta, losses = (
-        torch.optim.Adam([{"params": others}, {"params": list(extra)}]),
-        [torch.zeros_like(each) for each in matrices],
-        [],
-    )
+    muon, adam, losses = Muon(matrices, 0.03, torch.float32), torch.optim.Adam(others), []
     torch.set_flush_denormal(True)
     for step in range(steps):
         now = _RATE * min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
         network.zero_grad()
-        adam.zero_grad()
         (loss := next_loss()).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        adam.param_groups[0]["lr"], adam.param_groups[1]["lr"] = 0.3 * now, 1.5 * now
+        muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = now, 0.3 * now
+        muon.step()
         adam.step()
-        with torch.no_grad():
-            for matrix, momentum in zip(matrices, momenta, strict=True):
-                assert matrix.grad is not None
-                change = _orthogonalised(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.08), 0.92))
-                matrix.mul_(1 - 0.03 * now).sub_(change, alpha=now * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5)
         losses.append(loss.item())
         if (step + 1) % 100 == 0:
             log.info("Step %d of %d: loss %.4f", step + 1, steps, np.mean(losses[-100:]))
     torch.set_flush_denormal(False)
-
-
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """With all its singular values near 1, by Newton-Schulz iteration."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
-    for _ in range(4):
-        square = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (-4.775 * square + 2.0315 * square @ square) @ matrix
-    return matrix

@@ -1,42 +1,35 @@
 """The Viterbi beam search as its callers see it: scores in, words out."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.tying import POSITIONS, STATES_PER_PHONE
-from asr.acoustic.vocabulary import NOISE, SILENCE
+from asr.acoustic.topology import Topology
+from asr.acoustic.tying import POSITIONS
+from asr.acoustic.vocabulary import SILENCE
 from asr.search import tokens
 from asr.search.forecast import look_ahead, new_forecast, pair_model
 from asr.search.links import WordArcs, word_arcs
-from asr.search.lookahead import LookAhead, new_lookahead
-from asr.search.network import SILENCE_NODE, Network
+from asr.search.lookahead import LookAhead, edges, new_lookahead
+from asr.search.network import SILENCE_NODE, WORD_ENDS, Network
 from asr.search.settings import SearchSettings
 from asr.search.tokens import Workspace, finish_word, note_exit
 from lm.automaton import Automaton, step
-from lm.jit import int64, kernel
+from lm.jit import inlined, int64, kernel
 
-_FRAMES_PER_BLOCK = 160
-_HORIZON = 32  # the fewest frames that the forecast sees ahead
-_MIXTURES_WEIGHT, _HINTS_WEIGHT = 0.5, 0.9  # where there are hints
+BLOCK = 160  # steps
+_HORIZON_SECONDS = 0.32  # the least that the forecast sees ahead
 _LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
 
 
 class Segment(NamedTuple):
-    """A word or a pause, from frame `start` up to frame `end`."""
+    """A word or a pause, from step `start` up to step `end`."""
 
     pronunciation: int
     start: int
     end: int
-
-
-class Hints(NamedTuple):
-    """A second opinion on the frames: `states @ frames.T` are log likelihoods of the tied states."""
-
-    states: np.ndarray
-    frames: np.ndarray
 
 
 class Hypothesis(NamedTuple):
@@ -51,31 +44,30 @@ class BeamSearch:
         self,
         network: Network,
         prior: Automaton,
-        hmms: Hmms,
+        topology: Topology,
         settings: SearchSettings,
         cache: LookAhead | None = None,
-        block: int = _FRAMES_PER_BLOCK,
+        block: int = BLOCK,
     ) -> None:
         """Searches of one thread that have the same network and prior can share a `cache`.
 
-        Frames are searched a `block` at a time. A short one answers sooner, but costs more.
+        Steps are searched a `block` at a time. A short one answers sooner, but costs more.
         """
-        self._block = block
-        self._hmms, self._scale = hmms, np.float32(1 / settings.lm_weight)
-        self.network, self.prior, self.settings = network, prior, settings
-        self._noise_states = hmms.tying.target[NOISE * STATES_PER_PHONE :][:STATES_PER_PHONE]
-        self._stay = np.log(hmms.stay)
-        capacity, phones = _HEADROOM * settings.most_tokens, hmms.tying.members.shape[1]
+        self.network, self.prior, self.topology, self.settings = network, prior, topology, settings
+        self._block, self._scale = block, np.float32(1 / settings.lm_weight)
+        self._stay, window = np.log(topology.stay), block + round(_HORIZON_SECONDS / topology.step)
+        capacity, phones = _HEADROOM * settings.most_tokens, topology.tying.members.shape[1]
         uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
         uses[SILENCE] = len(network.phone)
         self._filled = 0  # columns of emissions that wait to be searched
         self._work = Workspace(
             lookahead=cache or new_lookahead(network, prior),
-            forecast=new_forecast(pair_model(hmms.tying, uses), block + _HORIZON),
-            emissions=np.zeros((hmms.mixtures.states, block + _HORIZON), np.float32),
-            tying=hmms.tying,
+            forecast=new_forecast(pair_model(topology, uses), window),
+            emissions=np.zeros((topology.outputs, window), np.float32),
+            tying=topology.tying,
             hmms=np.zeros((POSITIONS, phones, phones, phones), np.int64),
-            leave=(np.log1p(-hmms.stay) - self._stay) * self._scale,
+            leave=(np.log(topology.leave) - self._stay) * self._scale,
+            moves=np.where(topology.allowed, 0, -np.inf).astype(np.float32),
             tokens=np.empty(capacity, tokens.TOKEN),
             exits=np.empty(capacity + phones, tokens.EXIT),
             links=np.empty(_LINKS_PER_TOKEN * capacity, tokens.LINK),
@@ -86,25 +78,12 @@ class BeamSearch:
             most_tokens=int(settings.most_tokens),
         )
 
-    def decode(self, features: np.ndarray, hints: Hints | None = None) -> Hypothesis:
-        """The best path through (frames, dimensions) features."""
+    def decode(self, blocks: Iterable[np.ndarray]) -> Hypothesis:
+        """The best path through blocks of (steps, outputs) log likelihoods."""
         self.begin()
-        self.hear(features, hints)
+        for block in blocks:
+            self.advance(block)
         return self.finish()
-
-    def hear(self, features: np.ndarray, hints: Hints | None = None) -> None:
-        """Score the next frames, and take them in."""
-        stride = self.settings.stride
-        for first in range(0, len(features), stride * _FRAMES_PER_BLOCK):
-            block = features[first : first + stride * _FRAMES_PER_BLOCK]
-            scores = self._hmms.mixtures.log_likelihoods(block[::stride], self.settings.gaussian_beam)
-            scores = scores if stride == 1 else scores.T.repeat(stride, axis=1).T[: len(block)]
-            if hints:
-                scores *= np.float32(_MIXTURES_WEIGHT)
-                scores += (hints.states @ (np.float32(_HINTS_WEIGHT) * hints.frames[first:][: len(block)].T)).T
-            if (garbage := self.settings.garbage) is not None:
-                scores[:, self._noise_states] = scores.max(axis=1, keepdims=True) - np.float32(garbage)
-            self.advance(scores)
 
     def begin(self) -> None:
         self._work.progress[:], self._filled = 0, 0
@@ -112,14 +91,17 @@ class BeamSearch:
             self._work = self._work._replace(links=np.empty(usual, tokens.LINK))
 
     def advance(self, log_likelihoods: np.ndarray) -> None:
-        """Take in the next (frames, tied states) block of scores."""
+        """Take in the next (steps, outputs) block of scores."""
         while len(log_likelihoods):
             free = self._work.emissions[:, self._filled :][:, : len(log_likelihoods)]
-            taken, log_likelihoods = np.split(log_likelihoods, [free.shape[1]])
+            taken, log_likelihoods = log_likelihoods[: free.shape[1]], log_likelihoods[free.shape[1] :]
             np.add(taken.T, self._stay[:, None], out=free)
+            if (garbage := self.settings.garbage) is not None:
+                noise, floor = self.topology.noise_outputs, taken.max(axis=1) - garbage * self.topology.frames_per_step
+                free[noise] = floor + self._stay[noise, None]
             free *= self._scale
             self._filled += len(taken)
-            if self._filled == self._block + _HORIZON:
+            if self._filled == self._work.emissions.shape[1]:
                 self._search(self._block)
 
     def finish(self) -> Hypothesis:
@@ -129,13 +111,22 @@ class BeamSearch:
         link, score = _end_sentences(self._work)
         return Hypothesis(self._trace(link), score)
 
-    def likeliest(self) -> list[Segment]:
-        """The finished words on the most promising path so far."""
-        alive = self._work.tokens[: self._work.progress[0]["tokens"]]
-        if len(alive) == 0:
-            return []
-        best = alive[alive["promise"].argmax()]
-        return self._trace(best[f"link{np.argmax([best[f'score{k}'] for k in range(3)])}"])
+    def guess(self, provisional: np.ndarray) -> list[int]:
+        """The pronunciations on the most promising path, if the `provisional` scores came next. Nothing changes.
+
+        The last may be a word that has only begun.
+        """
+        work, filled = self._work, self._filled
+        alive = work.tokens[: work.progress[0]["tokens"]]
+        saved = [(part, part.copy()) for part in (alive, work.progress, work.emissions[:, :filled])]
+        self.advance(provisional)
+        self._search(self._filled)
+        link, leaf = _likeliest(self._work)
+        pronunciations = [segment.pronunciation for segment in self._trace(link)]
+        for part, before in saved:
+            part[:] = before
+        self._filled = filled
+        return pronunciations + ([] if leaf == tokens.NO_LEAF else [int(self.network.pronunciation[leaf])])
 
     def _trace(self, link: int) -> list[Segment]:
         pronunciations, links, words = self.network.pronunciation, self._work.links[["leaf", "end", "previous"]], []
@@ -155,7 +146,7 @@ class BeamSearch:
     def _search(self, frames: int) -> None:
         """Take in the first `frames` of those that wait. The rest only inform the forecast, for now."""
         emissions = self._work.emissions
-        look_ahead(self._work.forecast, emissions, self._filled)
+        look_ahead(self._work.forecast, emissions, self._work.moves, self._filled)
         self._advance_tokens(0, frames)
         emissions[:, : self._filled - frames] = emissions[:, frames : self._filled]
         self._filled -= frames
@@ -179,13 +170,41 @@ def _end_sentences(work: Workspace) -> tuple[int, float]:
     best_link, best, likeliest = tokens.NO_LINK, -np.inf, -np.inf
     for i in range(now.tokens):
         token = work.tokens[i]
-        if token.node == SILENCE_NODE and token.score2 > -np.inf:
+        if token.node == SILENCE_NODE:
             note_exit(work, token, np.float32(0), np.float32(0))
-            finish_word(work, work.exits[now.exits - 1])
-            score = work.links[now.links - 1].score + step(prior, int64(token.state), prior.end_word)[0]
-            if score > best:
-                best_link, best = now.links - 1, score
+            out = work.exits[now.exits - 1]
+            if out.score > -np.inf:
+                finish_word(work, out)
+                score = work.links[now.links - 1].score + step(prior, int64(token.state), prior.end_word)[0]
+                if score > best:
+                    best_link, best = now.links - 1, score
         if best == -np.inf and max(token.score0, token.score1, token.score2) > likeliest:
-            likeliest = max(token.score0, token.score1, token.score2)
-            best_link = token.link2 if token.score2 == likeliest else token.link1
+            likeliest, best_link = max(token.score0, token.score1, token.score2), _best_link(token)
     return best_link, best
+
+
+@kernel
+def _likeliest(work: Workspace) -> tuple[int, int]:
+    """The most promising token's link, and the likeliest leaf for the word that it is in."""
+    if (count := work.progress[0].tokens) == 0:
+        return tokens.NO_LINK, tokens.NO_LEAF
+    token = work.tokens[0]
+    for i in range(count):
+        if work.tokens[i].promise > token.promise:
+            token = work.tokens[i]
+    if token.leaf != tokens.NO_LEAF:
+        return _best_link(token), token.leaf
+    network, ring, node, state = work.lookahead.network, work.lookahead.ring, int64(token.node), int64(token.state)
+    while network.phone[node] != WORD_ENDS:
+        best, end = edges(work.lookahead, node, state)
+        for i in range(best + 1, end):
+            best = i if ring[i].score > ring[best].score else best
+        node, state = int64(ring[best].node), int64(ring[best].state)
+    return _best_link(token), network.first_leaf[node]
+
+
+@inlined
+def _best_link(token: np.record) -> int:
+    if token.score2 >= max(token.score0, token.score1):
+        return token.link2
+    return token.link1 if token.score1 >= token.score0 else token.link0

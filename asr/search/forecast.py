@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.mixtures import larger
-from asr.acoustic.tying import LEAF, RIGHT, STATES_PER_PHONE, Tying
+from asr.acoustic.topology import ADVANCE, LEAVE, LOOP, Topology
+from asr.acoustic.tying import LEAF, RIGHT, STATES_PER_PHONE
 from lm.arrays import offsets
 from lm.jit import inlined, kernel, unsigned
 
@@ -25,7 +26,7 @@ class PairModel(NamedTuple):
 
     group: np.ndarray  # int32 (phones): only where there are very many phones do the rarest share a group
     groups: int
-    state_set: np.ndarray  # int32 (STATES_PER_PHONE, pairs)
+    state_set: np.ndarray  # int32 (states of a phone, pairs)
     first_member: np.ndarray  # int32 (sets + 1)
     members: np.ndarray  # int32: tied states
 
@@ -40,12 +41,14 @@ class Forecast(NamedTuple):
     ahead: np.ndarray  # float32 (STATES_PER_PHONE + 1, pairs): score plus future at the next frame
 
 
-def pair_model(tying: Tying, uses: np.ndarray) -> PairModel:
+def pair_model(topology: Topology, uses: np.ndarray) -> PairModel:
     """`uses` says how common each phone is."""
+    tying, states = topology.tying, topology.states
     phones, groups = len(uses), min(len(uses), _MOST_GROUPS)
     group = np.minimum(np.argsort(np.argsort(-uses, kind="stable")), groups - 1)
-    sets: list[set[int]] = [set() for _ in range(STATES_PER_PHONE * groups * groups)]
-    waiting = [(root, root, np.ones(phones, bool)) for root in range(phones * STATES_PER_PHONE)]
+    sets: list[set[int]] = [set() for _ in range(states * groups * groups)]
+    roots = (phone * STATES_PER_PHONE + k for phone in range(phones) for k in range(states))
+    waiting = [(root, root, np.ones(phones, bool)) for root in roots]
     while waiting:
         root, node, rights = waiting.pop()
         target = int(tying.target[node])
@@ -62,7 +65,7 @@ def pair_model(tying: Tying, uses: np.ndarray) -> PairModel:
     state_set = np.array([numbers.setdefault(frozenset(each), len(numbers)) for each in sets], np.int32)
     members = np.array([state for each in numbers for state in each], np.int32)
     first_member = offsets([len(each) for each in numbers])
-    return PairModel(group.astype(np.int32), groups, state_set.reshape(STATES_PER_PHONE, -1), first_member, members)
+    return PairModel(group.astype(np.int32), groups, state_set.reshape(states, -1), first_member, members)
 
 
 def new_forecast(model: PairModel, frames: int) -> Forecast:
@@ -72,17 +75,19 @@ def new_forecast(model: PairModel, frames: int) -> Forecast:
 
 
 @kernel
-def look_ahead(forecast: Forecast, emissions: np.ndarray, frames: int) -> None:
-    """Fill in the forecast for the first `frames` columns of (tied states, frames) emissions."""
-    _score_sets(forecast, emissions)
+def look_ahead(forecast: Forecast, emissions: np.ndarray, moves: np.ndarray, frames: int) -> None:
+    """Fill in the forecast for the first `frames` columns of `emissions`. Those and `moves` are the Workspace's."""
+    _score_sets(forecast, emissions, frames)
     ahead, groups = forecast.ahead, forecast.model.groups
     ahead[:] = 0
     top = _F(0)
     for t in range(frames - 1, -1, -1):
-        for k in range(STATES_PER_PHONE):
-            staying, leaving, future = ahead[k], ahead[k + 1], forecast.future[t, k]
+        for k in range(len(forecast.model.state_set)):
+            staying, advancing, leaving, future = ahead[k], ahead[k + 1], ahead[ENTERING], forecast.future[t, k]
+            loop, advance, leave = moves[LOOP, k], moves[ADVANCE, k], moves[LEAVE, k]
             for pair in range(len(future)):
-                future[pair] = larger(staying[pair], leaving[pair]) - top
+                moving = larger(advancing[pair] + advance, leaving[pair] + leave)
+                future[pair] = larger(staying[pair] + loop, moving) - top
             state_set = forecast.model.state_set[k]
             for pair in range(len(future)):
                 staying[pair] = future[pair] + forecast.set_scores[unsigned(state_set[pair]), t]
@@ -100,12 +105,12 @@ def look_ahead(forecast: Forecast, emissions: np.ndarray, frames: int) -> None:
 
 
 @inlined
-def _score_sets(forecast: Forecast, emissions: np.ndarray) -> None:
+def _score_sets(forecast: Forecast, emissions: np.ndarray, frames: int) -> None:
     model = forecast.model
     for number in range(len(forecast.set_scores)):
         best = forecast.set_scores[number]
         best[:] = -np.inf
         for member in range(model.first_member[number], model.first_member[number + 1]):
             scores = emissions[model.members[member]]
-            for t in range(len(best)):
+            for t in range(frames):
                 best[t] = larger(best[t], scores[t])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.tying import STATES_PER_PHONE, WORD_END, WORD_START
+from asr.acoustic.topology import Topology
+from asr.acoustic.tying import WORD_END, WORD_START
 from asr.acoustic.vocabulary import FILLERS, SILENCE, Vocabulary
 from asr.search.beam import Hypothesis, Segment
 from asr.search.settings import SearchSettings
@@ -26,16 +26,21 @@ class _State(NamedTuple):
 
 class _Path(NamedTuple):
     score: float
-    words: tuple[tuple[int, int], ...]  # (pronunciation, first frame)
+    words: tuple[tuple[int, int], ...]  # (pronunciation, first step)
 
 
 class ReferenceDecoder:
     """For vocabularies of a few words."""
 
     def __init__(
-        self, vocabulary: Vocabulary, words: Sequence[str], prior: Automaton, hmms: Hmms, settings: SearchSettings
+        self,
+        vocabulary: Vocabulary,
+        words: Sequence[str],
+        prior: Automaton,
+        topology: Topology,
+        settings: SearchSettings,
     ) -> None:
-        self.vocabulary, self.prior, self.hmms, self.settings = vocabulary, prior, hmms, settings
+        self.vocabulary, self.prior, self.topology, self.settings = vocabulary, prior, topology, settings
         self.phones = [phones.tolist() for phones in np.split(vocabulary.phones, vocabulary.first_phone[1:-1])]
         self.entries = [
             (number, pronunciation)
@@ -46,7 +51,7 @@ class ReferenceDecoder:
         self.first_phones = sorted({SILENCE} | {self.phones[pronunciation][0] for _, pronunciation in self.entries})
 
     def decode(self, log_likelihoods: np.ndarray) -> Hypothesis:
-        """The best path through (frames, tied states) scores."""
+        """The best path through (steps, outputs) scores."""
         arrivals = [
             (state, _Path(weight, ((state.pronunciation, 0),)))
             for phone in self.first_phones
@@ -68,11 +73,14 @@ class ReferenceDecoder:
     def _moves(self, state: _State, path: _Path, t: int) -> Iterator[tuple[_State, _Path]]:
         """Stay, or go on to the next state, the next phone or the next word."""
         stay, leave = self._transitions(state)
-        yield state, _Path(path.score + stay, path.words)
+        if self.topology.loops[state.k]:
+            yield state, _Path(path.score + stay, path.words)
         score, phones = path.score + leave, self.phones[state.pronunciation]
-        if state.k < STATES_PER_PHONE - 1:
+        if state.k < self.topology.states - 1:
             yield state._replace(k=state.k + 1), _Path(score, path.words)
-        elif state.index < len(phones) - 1:
+        if not self.topology.exits[state.k]:
+            return
+        if state.index < len(phones) - 1:
             for entered in self._phone_starts(state.history, state.pronunciation, state.index + 1, phones[state.index]):
                 yield entered, _Path(score, path.words)
         else:
@@ -95,7 +103,7 @@ class ReferenceDecoder:
         return [_State(history, pronunciation, index, left, right, 0) for right in rights]
 
     def _stopping(self, state: _State) -> float:
-        if state.right != SILENCE or state.k < STATES_PER_PHONE - 1:
+        if state.right != SILENCE or not self.topology.exits[state.k]:
             return -math.inf
         end_of_sentence = step(self.prior, state.history, self.prior.end_word)[0]
         return self._transitions(state)[1] + self._ending(state) + end_of_sentence
@@ -104,10 +112,11 @@ class ReferenceDecoder:
         return float(self.vocabulary.log_ending[state.pronunciation, int(state.right == SILENCE)])
 
     def _transitions(self, state: _State) -> tuple[float, float]:
-        stay = float(self.hmms.stay[self._tied(state)])
-        return math.log(stay) / self.settings.lm_weight, math.log(1 - stay) / self.settings.lm_weight
+        stay, leave = self.topology.stay[self._tied(state)], self.topology.leave[self._tied(state)]
+        return math.log(stay) / self.settings.lm_weight, math.log(leave) / self.settings.lm_weight
 
     def _tied(self, state: _State) -> int:
         phones = self.phones[state.pronunciation]
         position = WORD_START * (state.index == 0) + WORD_END * (state.index == len(phones) - 1)
-        return self.hmms.tying.states(np.array([[position, state.left, phones[state.index], state.right]]))[0, state.k]
+        context = position, state.left, phones[state.index], state.right
+        return self.topology.tying.states(np.array([context]))[0, state.k]

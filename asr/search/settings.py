@@ -2,24 +2,29 @@
 
 from dataclasses import dataclass, replace
 
+from asr.acoustic.hybrid import Tuning
+from asr.acoustic.scorer import USUAL_LM_WEIGHT
 from lm.errors import InputError
 
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`."""
+    """Scores are natural logarithms on the language model's scale: acoustic ones are divided by `lm_weight`.
+
+    `gaussian_beam`, `adapt`, `first_beam` and `stride` apply only to the GMM.
+    """
 
     beam: float = 10.0  # how far below the best token others may be
     most_tokens: int = 1500
-    lm_weight: float = 17.0
+    lm_weight: float = USUAL_LM_WEIGHT
     word_penalty: float = 0.0
     lattice_beam: float = 6.0
     gaussian_beam: float = 40.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
     adapt: bool = True
     first_beam: float = 7.5  # for the pass that only serves adaptation
     stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
-    clean_above: float = 0.85  # A model's cleaner is used where the detector is surer than this that it is needed.
     garbage: float | None = None  # If given, the noise phone scores this far below each frame's best state.
+    scorer: str | None = None  # "gmm" or "hybrid"; None is the model's more accurate
 
     def __post_init__(self) -> None:
         for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam", "stride":
@@ -37,12 +42,28 @@ PRESETS = {
 }
 
 
-def settings_for(preset: str | SearchSettings, gaussians: int) -> SearchSettings:
+_HYBRID_TOKENS = {"fast": 400, "default": 1200, "accurate": 6000}
+
+
+def gmm_settings(preset: str, gaussians: int) -> SearchSettings:
     """A model with fewer Gaussians is quicker, and the default preset spends the time saved on wider beams."""
-    if isinstance(preset, SearchSettings):
-        return preset
+    usual, spare = _named(preset), min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
+    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 14.0}
+    return replace(usual, scorer="gmm", **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
+
+
+def hybrid_settings(preset: str, tuning: Tuning) -> SearchSettings:
+    """A network's beams are in its file."""
+    return SearchSettings(
+        lattice_beam=_named(preset).lattice_beam,
+        beam=round(float(tuning.beams[list(PRESETS).index(preset)]), 2),
+        most_tokens=_HYBRID_TOKENS[preset],
+        word_penalty=round(tuning.word_penalty, 2),
+        scorer="hybrid",
+    )
+
+
+def _named(preset: str) -> SearchSettings:
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; choose among {', '.join(PRESETS)}")
-    usual, spare = PRESETS[preset], min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
-    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 14.0}
-    return replace(usual, **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
+    return PRESETS[preset]

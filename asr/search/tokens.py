@@ -1,6 +1,6 @@
-"""The kernel of the Viterbi beam search: one frame after another, tokens advance, die and beget others.
+"""The kernel of the Viterbi beam search: one step after another, tokens advance, die and beget others.
 
-A token is one triphone HMM with a score for each of its three states. To know its right context it has already
+A token is one triphone HMM with a score for each of its states. To know its right context it has already
 chosen the next phone: it sits at that phone's `node` in the prefix tree while it sounds the phone before. If that
 node starts a new word, the token also carries the `leaf` of the word that it is finishing.
 
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.mixtures import larger
+from asr.acoustic.topology import ADVANCE, LEAVE, LOOP
 from asr.acoustic.tying import WORD_END, WORD_START, Tying, tied_state
 from asr.acoustic.vocabulary import SILENCE
 from asr.search.forecast import ENTERING, Forecast
@@ -53,8 +54,9 @@ class Workspace(NamedTuple):
     forecast: Forecast
     tying: Tying
     hmms: np.ndarray  # int64 (positions, phones, phones, phones): three tied states in one number; 0 until needed
-    emissions: np.ndarray  # float32 (tied states, frames): scaled log likelihoods, with the cost of a self-loop
-    leave: np.ndarray  # float32 (tied states): what leaving costs more than that self-loop
+    emissions: np.ndarray  # float32 (outputs, steps): scaled log likelihoods, with the cost of a self-loop
+    leave: np.ndarray  # float32 (outputs): what leaving costs more than that self-loop
+    moves: np.ndarray  # float32: `Topology.allowed`, as 0 or -inf
     tokens: np.ndarray  # TOKEN
     exits: np.ndarray  # EXIT
     links: np.ndarray  # LINK
@@ -115,22 +117,30 @@ def _advance_tokens(work: Workspace, t: int) -> None:
     # The cap on tokens is a soft one: the beam narrows while there are too many, and then recovers.
     beam = _F(min(work.beam, max(1.0, now.beam + np.log(work.most_tokens / max(1, now.tokens)))))
     floor, kept = _F(-np.inf), 0
+    loop0, loop1, loop2 = work.moves[LOOP, 0], work.moves[LOOP, 1], work.moves[LOOP, 2]
+    leave0, leave1, leave2 = work.moves[LEAVE, 0], work.moves[LEAVE, 1], work.moves[LEAVE, 2]
+    has_second, has_third = work.moves[ADVANCE, 0] == 0, work.moves[ADVANCE, 1] == 0
     for i in range(now.tokens):
         token = tokens[i]
         if token.promise <= old_floor:
             continue
         score0, score1, score2 = token.score0, token.score1, token.score2
-        leaving = score2 - shift + work.forecast.entering[t, token.pair % unsigned(work.forecast.model.groups)]
+        leaving = larger(larger(score0 + leave0, score1 + leave1), score2 + leave2) - shift
+        leaving += work.forecast.entering[t, token.pair % unsigned(work.forecast.model.groups)]
         if leaving > floor:
             note_exit(work, token, shift, leaving)
         first, middle, last = _unpack(token.hmm)
-        token.link2 = token.link1 if score1 > score2 else token.link2
-        token.link1 = token.link0 if score0 > score1 else token.link1
-        token.score2 = score2 = larger(score1, score2) + (emissions[last, t] - shift)
-        token.score1 = score1 = larger(score0, score1) + (emissions[middle, t] - shift)
-        token.score0 = score0 = score0 + (emissions[first, t] - shift)
-        token.arrival, pair = -np.inf, token.pair
-        token.promise = larger(larger(score0 + future[0, pair], score1 + future[1, pair]), score2 + future[2, pair])
+        token.arrival, pair, promise = -np.inf, token.pair, _F(-np.inf)
+        if has_third:
+            token.link2 = token.link1 if score1 > score2 + loop2 else token.link2
+            token.score2 = score2 = larger(score1, score2 + loop2) + (emissions[last, t] - shift)
+            promise = score2 + future[2, pair]
+        if has_second:
+            token.link1 = token.link0 if score0 > score1 + loop1 else token.link1
+            token.score1 = score1 = larger(score0, score1 + loop1) + (emissions[middle, t] - shift)
+            promise = larger(promise, score1 + future[1, pair])
+        token.score0 = score0 = score0 + loop0 + (emissions[first, t] - shift)
+        token.promise = larger(promise, score0 + future[0, pair])
         if token.promise > floor:
             floor = larger(floor, token.promise - beam)
             tokens[unsigned(kept)] = token
@@ -144,13 +154,17 @@ def _advance_tokens(work: Workspace, t: int) -> None:
 
 @inlined
 def note_exit(work: Workspace, token: np.record, shift: np.float32, promise: np.float32) -> None:
-    """Queue a token's last state for leaving."""
-    now = work.progress[0]
-    first, middle, last = _unpack(token.hmm)
-    leaving = work.leave[first] + work.leave[middle] + work.leave[last]
+    """Queue a token for leaving, from the best of the states that it may leave from."""
+    now, outputs = work.progress[0], _unpack(token.hmm)
+    scores, links = (token.score0, token.score1, token.score2), (token.link0, token.link1, token.link2)
+    best, link, leaving, paid = _F(-np.inf), token.link0, _F(0), _F(0)
+    for k in range(3):
+        paid += work.leave[outputs[k]]  # A path has left each state up to this one once.
+        if scores[k] + work.moves[LEAVE, k] > best + leaving - paid:
+            best, link, leaving = scores[k], links[k], paid
     out = work.exits[unsigned(now.exits)]
     out.node, out.state, out.leaf, out.phone = token.node, token.state, token.leaf, token.phone
-    out.score, out.link, out.promise = token.score2 - shift - token.lookahead + leaving, token.link2, promise + leaving
+    out.score, out.link, out.promise = best - shift - token.lookahead + leaving, link, promise + leaving
     now.exits += 1
 
 

@@ -20,7 +20,6 @@ from asr.lattice.consensus import Choice
 from asr.model import Model
 from asr.recognizer import Recognizer
 from asr.results import Hit, Partial, Transcript
-from asr.search.settings import settings_for
 from asr.spotting.keywords import Keywords, pronounce, span_within, warnings
 from asr.streaming import Stream
 from lexicon import Lexicon
@@ -52,6 +51,7 @@ class Spotter:
         *,
         threshold: float = DEFAULT_THRESHOLD,
         preset: str = "default",
+        scorer: str | None = None,
         detector: Detector | PathLike | None = None,
     ) -> None:
         if math.isnan(threshold):
@@ -70,7 +70,7 @@ class Spotter:
             ]
             for words in keyword.forms:
                 self._by_first_word.setdefault(words[0], []).append((keyword.text, words, (0.0, 1.0)))
-        settings = dataclasses.replace(settings_for(preset, model.gaussians), lattice_beam=_LATTICE_BEAM, clean_above=0)
+        settings = dataclasses.replace(model.settings(preset, scorer), lattice_beam=_LATTICE_BEAM)
         lexicon = Lexicon({token: keyword.ways for token, keyword in tokens.items()})
         self._recognizer = Recognizer(_expecting(model, lexicon), preset=settings, detector=detector)
 

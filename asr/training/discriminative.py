@@ -33,9 +33,9 @@ def find_rivals(shard: AlignedShard, *, unigram: NgramModel) -> int:
     """Save lattices of what else each utterance sounds like. A weak language model lets many rivals through."""
     vocabulary = shard.learnt.vocabulary
     network = build_network(vocabulary, unigram.words)
-    search, graphs = BeamSearch(network, unigram.automaton, shard.hmms, _SEARCH), []
+    search, graphs = BeamSearch(network, unigram.automaton, shard.hmms.topology, _SEARCH), []
     for first, end in itertools.pairwise(shard.speech.bounds):
-        search.decode(shard.features[first:end])
+        search.decode(shard.hmms.score_blocks(shard.features[first:end], _SEARCH.gaussian_beam))
         graphs.append(word_graph(lattice_of(search, vocabulary), _SEARCH.lattice_beam))
     shard.shard.write(rivals := combine(graphs))
     return len(rivals.source)

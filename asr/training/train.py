@@ -25,6 +25,7 @@ from asr.training.checkpoints import Checkpoint, working_folder
 from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
 from asr.training.long_recordings import cut_long_recordings
+from asr.training.neural.train import Recipe, hold_out, network_stages, with_better_default
 from asr.training.pronunciations import break_ties
 from asr.training.shards import Shard, divide, prepare
 from asr.training.stages import Trainer
@@ -53,6 +54,9 @@ def train(
     lm: NgramModel | PathLike | None = None,
     text: PathLike | None = None,
     features: str = "mfcc",
+    hybrid: bool = False,
+    noise: PathLike | None = None,
+    epochs: float | None = None,
     jobs: int | None = None,
     work_dir: PathLike | None = None,
     scheduler: str | None = None,
@@ -64,9 +68,22 @@ def train(
     `work_dir`, the same call resumes an interrupted run. Utterances that cannot be used are logged as errors, and
     added to the `problems` of a `corpus` that is given as a Corpus. `scheduler` is the address of a Dask scheduler,
     whose workers must see the audio and the `work_dir` at the same paths.
+
+    With `hybrid`, which needs PyTorch, a network is trained last, for as many `epochs` as suit the amount of speech.
+    It makes up its own noises, and also uses any recordings in the folder `noise`.
     """
     stages = training_stages(
-        corpus, lexicon=lexicon, lm=lm, text=text, features=features, jobs=jobs, work_dir=work_dir, scheduler=scheduler
+        corpus,
+        lexicon=lexicon,
+        lm=lm,
+        text=text,
+        features=features,
+        hybrid=hybrid,
+        noise=noise,
+        epochs=epochs,
+        jobs=jobs,
+        work_dir=work_dir,
+        scheduler=scheduler,
     )
     return deque(stages, maxlen=1)[0].model
 
@@ -78,6 +95,9 @@ def training_stages(
     lm: NgramModel | PathLike | None = None,
     text: PathLike | None = None,
     features: str = "mfcc",
+    hybrid: bool = False,
+    noise: PathLike | None = None,
+    epochs: float | None = None,
     jobs: int | None = None,
     work_dir: PathLike | None = None,
     scheduler: str | None = None,
@@ -85,6 +105,9 @@ def training_stages(
     """`train`, a stage at a time: the flat start, and then the model after each stage. The last is `train`'s."""
     if scheduler and work_dir is None:
         raise InputError("a cluster needs a work_dir that all its workers can see")
+    if not hybrid and (noise is not None or epochs is not None):
+        raise InputError("noise and epochs are for the network; ask for a hybrid too, or leave them out")
+    recipe = Recipe.checked(noise, epochs) if hybrid else None
     corpus = _usable(corpus)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances), features)
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
@@ -101,6 +124,7 @@ def training_stages(
             return Model(learnt.acoustic, vocabulary, language_model, letter_to_sound)
 
         utterances = cut_long_recordings(corpus, front_end, quick_model, jobs)
+        utterances, held_out = hold_out(utterances) if recipe else (utterances, [])
         with working_folder(work_dir, utterances, vocabulary, features) as folder:
             log.info("Computing features for %d utterances", len(utterances))
             trainer, problems = _trainer(utterances, front_end, vocabulary, workers, folder)
@@ -109,9 +133,11 @@ def training_stages(
             detectable = _is_detectable(utterances)
             for name, learnt, history in _run_stages(trainer, front_end, vocabulary, folder):
                 weighted = break_ties(learnt.vocabulary, language_model, spoken)
-                yield Stage(
-                    name, Model(learnt.acoustic, weighted, language_model, letter_to_sound, None, detectable, history)
-                )
+                model = Model(learnt.acoustic, weighted, language_model, letter_to_sound, None, detectable, history)
+                yield Stage(name, model)
+            if recipe:
+                for name, with_network in network_stages(model, utterances, recipe, folder, workers, jobs):
+                    yield Stage(name, with_better_default(with_network, held_out, jobs))
 
 
 def _usable(given: CorpusLike) -> Corpus:

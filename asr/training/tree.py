@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from asr.acoustic.forward_backward import Alignment
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.statistics import GaussianStatistics, moments
 from asr.acoustic.tying import LEAF, LEFT, PHONE, POSITION, POSITIONS, RIGHT, STATES_PER_PHONE, Tying
@@ -29,9 +30,13 @@ class ContextStatistics:
 
     @classmethod
     def gather(cls, shard: AlignedShard) -> "ContextStatistics":
-        alignment, frames = shard.alignment, shard.frames
-        node, k = np.divmod(alignment.state, STATES_PER_PHONE)
-        keys, row = np.unique(np.ravel_multi_index((*alignment.context[node].T, k), _KEY_SHAPE), return_inverse=True)
+        node, k = np.divmod(shard.alignment.state, STATES_PER_PHONE)
+        return cls.of(shard.alignment, shard.alignment.context[node], k, shard.frames)
+
+    @classmethod
+    def of(cls, alignment: Alignment, contexts: np.ndarray, k: np.ndarray, frames: np.ndarray) -> "ContextStatistics":
+        """Each row of the `alignment` counts for state `k` of its row of `contexts`."""
+        keys, row = np.unique(np.ravel_multi_index((*contexts.T, k), _KEY_SHAPE), return_inverse=True)
         weights = scipy.sparse.csr_array((alignment.weight, (row, alignment.frame)), (len(keys), len(frames)))
         counts = [np.bincount(row, values, len(keys)) for values in (alignment.weight, alignment.stays)]
         return cls(keys, np.column_stack([*counts, weights @ frames]))

@@ -1,0 +1,100 @@
+"""What the aligner needs of a scorer: the best path through a graph, and by how much it beats a filler.
+
+The filler stands for any speech at all. It takes what a text leaves out, and is the yardstick for whether a word was
+really said.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.filler import with_filler
+from asr.acoustic.fmllr import apply_transform, fit_transform
+from asr.acoustic.forward_backward import Alignment, forward_backward
+from asr.acoustic.graphs import TriphoneGraph
+from asr.acoustic.hmms import Hmms
+from asr.acoustic.hybrid import Hybrid
+from asr.acoustic.mixtures import with_squares
+from asr.features.front_end import subtract_means
+from asr.features.recordings import Recording
+from asr.model import Model
+
+_GAUSSIAN_BEAM = 12.0
+# A network's scores are sharper than a GMM's, for which the aligner's costs were set.
+_NETWORK_SCALE, _NETWORK_FILLER = np.float32(0.35), np.float32(14)
+
+
+class Problem(NamedTuple):
+    """Chunk u of the graph has the rows `bounds[u]:bounds[u + 1]`."""
+
+    graph: TriphoneGraph
+    rows: np.ndarray
+    bounds: np.ndarray
+    beams: tuple[float, ...]
+
+
+class GmmScoring:
+    """Its rows are features. Only the states inside a beam are scored, before and after adapting to the voice."""
+
+    finer_bands = 0
+
+    def __init__(self, model: Model) -> None:
+        phones, self._adaptive = len(model.vocabulary.phone_names), model.acoustic.adaptive
+        self._front_end, self._final = model.front_end, with_filler(model.acoustic.hmms, phones)
+        self._hmms = self._final[0]
+        self.topology = self._hmms.topology
+        if self._adaptive:
+            self._final = with_filler(self._adaptive.hmms, phones)
+
+    def observe(self, voice: Sequence[Recording]) -> list[np.ndarray]:
+        return [self._front_end.features(rows) for rows in subtract_means([part.cepstra for part in voice])]
+
+    def score_blocks(self, rows: np.ndarray) -> Iterable[np.ndarray]:
+        return self._hmms.score_blocks(rows, _GAUSSIAN_BEAM)
+
+    def best_path(self, problem: Problem) -> tuple[Alignment, np.ndarray]:
+        """The path, and at each of its steps its log likelihood less the filler's."""
+        graph, features, bounds, beams = problem
+
+        def viterbi(hmms: Hmms, frames: np.ndarray) -> Alignment:
+            return forward_backward(graph, hmms, frames, bounds, beams=beams, viterbi=True)[0]
+
+        if adaptive := self._adaptive:
+            posteriors = viterbi(self._hmms, with_squares(features)).speech_posteriors(adaptive.hmms)
+            transform = fit_transform(adaptive.prior, adaptive.hmms.mixtures, features, posteriors, rough=True)
+            features = apply_transform(transform, features)
+        (hmms, filler), frames = self._final, with_squares(features)
+        path = viterbi(hmms, frames)
+        fit = hmms.mixtures.scores_along(frames[path.frame], path.posteriors(hmms).tied_state)
+        return path, fit - filler.log_likelihoods(features)[path.frame, 0]
+
+
+class NetworkScoring:
+    """Its rows are scores, less the filler's, which is a little below each step's best."""
+
+    def __init__(self, hybrid: Hybrid) -> None:
+        self._hybrid, self.topology, self.finer_bands = hybrid, hybrid.topology, hybrid.finer_bands
+
+    def observe(self, voice: Sequence[Recording]) -> list[np.ndarray]:
+        tables = [np.multiply(self._hybrid.log_likelihoods(part.bands), _NETWORK_SCALE, order="C") for part in voice]
+        for scores in tables:
+            scores -= scores.max(axis=1, keepdims=True) - _NETWORK_FILLER
+            scores[:, self.topology.noise_outputs] = 0
+        return tables
+
+    def score_blocks(self, rows: np.ndarray) -> Iterable[np.ndarray]:
+        return [rows / _NETWORK_SCALE]
+
+    def best_path(self, problem: Problem) -> tuple[Alignment, np.ndarray]:
+        graph, scores, bounds, beams = problem
+        path = forward_backward(graph, self.topology, scores, bounds, beams=beams, viterbi=True)[0]
+        return path, scores[path.frame, path.posteriors(self.topology).tied_state].astype(float)
+
+
+Scoring = GmmScoring | NetworkScoring
+
+
+def scoring_for(model: Model, scorer: str) -> Scoring:
+    is_hybrid = model.settings(scorer=scorer).scorer == "hybrid"
+    return NetworkScoring(model.hybrid) if model.hybrid and is_hybrid else GmmScoring(model)

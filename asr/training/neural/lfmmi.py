@@ -1,0 +1,259 @@
+"""Lattice-free maximum mutual information (Povey and others, 2016): log P(the right phones | audio), and its gradient.
+
+The numerator sums over the ways to time the right phones, and the denominator over all phones, weighted by a phone
+trigram. The gradient for an output at a step is its occupancy in the first less that in the second.
+
+A phone is one step of its entry output, and then any number of its loop output. The entry depends on the phone before
+and the loop on the phone after, so both graphs need only one state for each *diphone*: a pair of phones, and whether a
+word ends between them. In that state a path loops in the left phone, or enters the right one and picks a new diphone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.hybrid import ENTRY, LOOP, PhoneCounts
+from asr.acoustic.tying import WORD_END, WORD_START
+from asr.acoustic.vocabulary import MOST_PHONES, SILENCE
+from asr.training.neural.examples import Labels
+from lm.arrays import offsets
+from lm.jit import inlined, kernel, unsigned
+
+TOLERANCE = 2  # steps by which a phone may start before or after the GMM's alignment has it
+LEAK = 0.05  # the share of the denominator's paths that may jump to any state, at each step
+LARGEST_SCORE = 30.0  # Beyond this, products of likelihoods could overflow.
+_F = np.float32
+_TOGETHER = 4  # arcs that are summed at once
+
+
+class Arcs(NamedTuple):
+    """A sparse matrix by rows, each padded with zeros to a multiple of _TOGETHER."""
+
+    first: np.ndarray  # int32 (diphones + 1)
+    other: np.ndarray  # int32
+    probability: np.ndarray  # float32
+
+
+class Denominator(NamedTuple):
+    """It is counted from the training phones with nothing pruned, so it holds every path of every numerator."""
+
+    entry: np.ndarray  # int32 (diphones): the output on entering the right phone
+    loop: np.ndarray  # int32 (diphones): the output on staying in the left one
+    initial: np.ndarray  # float32 (diphones)
+    incoming: Arcs
+    outgoing: Arcs
+
+
+class Numerators(NamedTuple):
+    """For each chunk, the phones that start in it and then the next one. The rows are padded."""
+
+    diphone: np.ndarray  # int32 (chunks, phones): what leads into each phone
+    step: np.ndarray  # int32 (chunks, phones): where the GMM starts it
+    count: np.ndarray  # type: ignore[assignment]  # int32 (chunks)
+
+    def outputs(self, graph: Denominator, steps: int) -> np.ndarray:
+        """(steps, chunks): the outputs of the GMM's own timing."""
+        columns = []
+        for diphone, step, count in zip(*self, strict=True):
+            due = np.searchsorted(step[:count], np.arange(steps)).clip(max=count - 1)
+            entering = step[due] == np.arange(steps)
+            columns.append(np.where(entering, graph.entry[diphone[due]], graph.loop[diphone[due]]))
+        return np.stack(columns, axis=1)
+
+
+def count_phones(labels: Labels) -> PhoneCounts:
+    diphones = _diphones(labels)
+    rows = np.column_stack([diphones[:-1, :2], diphones[1:, 1], diphones[:-1, 2], diphones[1:, 2]])
+    _, first, counts = np.unique(_numbered(rows), return_index=True, return_counts=True)
+    return PhoneCounts(rows[first].astype(np.int32), counts.astype(np.int32))
+
+
+def build_denominator(labels: Labels, earlier: PhoneCounts | None = None) -> tuple[Denominator, np.ndarray]:
+    """The graph for the labels' phones and any `earlier` ones, and the diphone that leads into each of the former."""
+    trigrams, counts = map(np.concatenate, zip(count_phones(labels), *[earlier] * bool(earlier), strict=True))
+    ends = np.concatenate([trigrams[:, [0, 1, 3]], trigrams[:, [1, 2, 4]]])
+    keys, first, numbers = np.unique(_numbered(ends), return_index=True, return_inverse=True)
+    left, right, between_words = ends[first].T
+    unasked = np.full(len(keys), SILENCE)
+    entry = labels.tying.states(np.column_stack([WORD_START * between_words, left, right, unasked]))[:, ENTRY]
+    loop = labels.tying.states(np.column_stack([WORD_END * between_words, unasked, left, right]))[:, LOOP]
+    source, target = np.split(numbers, 2)
+    uses = np.bincount(source, counts, len(keys))
+    probability, initial = counts / uses[source], (uses + 1) / (uses + 1).sum()
+    incoming, outgoing = (_arcs(*pair, probability, len(keys)) for pair in [(target, source), (source, target)])
+    graph = Denominator(entry.copy(), loop.copy(), initial.astype(_F), incoming, outgoing)
+    return graph, np.searchsorted(keys, _numbered(_diphones(labels))).astype(np.int32)
+
+
+def _diphones(labels: Labels) -> np.ndarray:
+    return np.column_stack([np.append(SILENCE, labels.phone[:-1]), labels.phone, labels.starts_word])
+
+
+def _numbered(rows: np.ndarray) -> np.ndarray:
+    return np.ravel_multi_index(tuple(rows.T), (MOST_PHONES,) * rows.shape[1])
+
+
+def _arcs(row: np.ndarray, other: np.ndarray, probability: np.ndarray, rows: int) -> Arcs:
+    padding = np.repeat(np.arange(rows), -np.bincount(row, minlength=rows) % _TOGETHER)
+    row, zeros = np.append(row, padding), np.zeros(len(padding))
+    order = np.argsort(row, kind="stable")
+    other, probability = np.append(other, zeros)[order], np.append(probability, zeros)[order]
+    return Arcs(offsets(np.bincount(row, minlength=rows)), other.astype(np.int32), probability.astype(_F))
+
+
+class Gradient(NamedTuple):
+    of_scores: np.ndarray  # float32 (outputs, steps, chunks)
+    objective: float  # summed over the chunks
+    likeliest: np.ndarray  # (steps, chunks): the output that the numerator occupies most
+
+
+def mmi_gradient(graph: Denominator, numerators: Numerators, likelihoods: np.ndarray) -> Gradient:
+    """`likelihoods` are the exponentials of the network's scores, float32 (outputs, steps, chunks)."""
+    _, steps, chunks = likelihoods.shape
+    gradient, likeliest = np.zeros_like(likelihoods), np.zeros((steps, chunks), np.int64)
+    alphas, scales = np.empty((steps + 1, len(graph.entry), chunks), _F), np.empty((steps + 1, chunks), _F)
+    work = np.empty((2, len(graph.entry), chunks), _F)
+    _denominator_forward(graph, likelihoods, alphas, scales, work[0])
+    _denominator_backward(graph, likelihoods, alphas, scales, work, np.empty(chunks, _F), gradient)
+    trellis = np.empty((2, steps + 1, numerators.diphone.shape[1] + 1))
+    right = sum(_numerator(graph, numerators, c, likelihoods, trellis, gradient, likeliest) for c in range(chunks))
+    return Gradient(gradient, right - float(np.log(scales, dtype=float).sum()), likeliest)
+
+
+@kernel
+def _denominator_forward(
+    graph: Denominator, likelihoods: np.ndarray, alphas: np.ndarray, scales: np.ndarray, entered: np.ndarray
+) -> None:
+    """All the chunks advance together, in the innermost loops. Each step's alphas are scaled to sum to 1."""
+    diphones, chunks = entered.shape
+    for d in range(diphones):
+        alphas[0, d, :] = graph.initial[d]
+    scales[:] = 0
+    scales[0] = 1
+    for t in range(likelihoods.shape[1]):
+        for d in range(diphones):
+            alpha, entry, out = alphas[t, d], likelihoods[graph.entry[d], t], entered[d]
+            for c in range(chunks):
+                out[c] = alpha[c] * entry[c]
+        total = scales[t + 1]
+        for d in range(diphones):
+            alpha, loop, out = alphas[t, d], likelihoods[graph.loop[d], t], alphas[t + 1, d]
+            for c in range(chunks):
+                out[c] = alpha[c] * loop[c]
+            _add_arcs(graph.incoming, d, entered, out)
+            for c in range(chunks):
+                total[c] += out[c]
+        for d in range(diphones):
+            out, leaked = alphas[t + 1, d], _F(LEAK) * graph.initial[d]
+            for c in range(chunks):
+                out[c] = out[c] * _F(1 - LEAK) / total[c] + leaked
+
+
+@kernel
+def _denominator_backward(
+    graph: Denominator,
+    likelihoods: np.ndarray,
+    alphas: np.ndarray,
+    scales: np.ndarray,
+    work: np.ndarray,
+    leaked: np.ndarray,
+    gradient: np.ndarray,
+) -> None:
+    """Subtract each output's occupancy from the `gradient`."""
+    betas, later = work[0], work[1]
+    diphones, chunks = betas.shape
+    betas[:] = 1
+    for t in range(likelihoods.shape[1] - 1, -1, -1):
+        leaked[:] = 0
+        for d in range(diphones):
+            beta, share = betas[d], _F(LEAK) * graph.initial[d]
+            for c in range(chunks):
+                leaked[c] += share * beta[c]
+        scale = scales[t + 1]
+        for d in range(diphones):
+            beta, out = betas[d], later[d]
+            for c in range(chunks):
+                out[c] = (_F(1 - LEAK) * beta[c] + leaked[c]) / scale[c]
+                beta[c] = 0
+        for d in range(diphones):
+            alpha, beta, staying = alphas[t, d], betas[d], later[d]
+            _add_arcs(graph.outgoing, d, later, beta)
+            likelihood, out = likelihoods[graph.entry[d], t], gradient[graph.entry[d], t]
+            for c in range(chunks):
+                beta[c] *= likelihood[c]
+                out[c] -= alpha[c] * beta[c]
+            likelihood, out = likelihoods[graph.loop[d], t], gradient[graph.loop[d], t]
+            for c in range(chunks):
+                looping = likelihood[c] * staying[c]
+                beta[c] += looping
+                out[c] -= alpha[c] * looping
+
+
+@inlined
+def _add_arcs(arcs: Arcs, row: int, values: np.ndarray, out: np.ndarray) -> None:
+    for arc in range(unsigned(arcs.first[row]), unsigned(arcs.first[row + 1]), _TOGETHER):
+        other, p = arcs.other[arc:], arcs.probability[arc:]
+        v0, v1 = values[unsigned(other[0])], values[unsigned(other[1])]
+        v2, v3 = values[unsigned(other[2])], values[unsigned(other[3])]
+        p0, p1, p2, p3 = p[0], p[1], p[2], p[3]
+        for c in range(len(out)):
+            out[c] += p0 * v0[c] + p1 * v1[c] + p2 * v2[c] + p3 * v3[c]
+
+
+@kernel
+def _numerator(
+    graph: Denominator,
+    numerators: Numerators,
+    chunk: int,
+    likelihoods: np.ndarray,
+    trellis: np.ndarray,
+    gradient: np.ndarray,
+    likeliest: np.ndarray,
+) -> float:
+    """Add one chunk's occupancies to the `gradient`, and return its log likelihood. State i awaits phone i."""
+    count, diphone, step = numerators.count[chunk], numerators.diphone[chunk], numerators.step[chunk]
+    steps, alphas, betas, log_likelihood = likelihoods.shape[1], trellis[0], trellis[1], 0.0
+    trellis[:] = 0
+    for i in range(count):
+        alphas[0, i] = graph.initial[diphone[i]] if i == 0 or step[i - 1] < TOLERANCE else 0.0
+    for t in range(steps):
+        total = 0.0
+        for i in range(count):
+            if alphas[t, i] > 0:
+                staying, entering = _moves(graph, numerators, chunk, likelihoods, t, i)
+                alphas[t + 1, i] += alphas[t, i] * staying
+                alphas[t + 1, i + 1] += alphas[t, i] * entering
+                total += alphas[t, i] * (staying + entering)
+        for i in range(count):
+            alphas[t + 1, i] /= total
+        log_likelihood += np.log(total * (1 - LEAK))
+        betas[t, count] = total  # a spare cell
+    betas[steps, :count] = 1
+    for t in range(steps - 1, -1, -1):
+        most, total = 0.0, betas[t, count]
+        for i in range(count):
+            if alphas[t, i] > 0:
+                staying, entering = _moves(graph, numerators, chunk, likelihoods, t, i)
+                staying, entering = staying * betas[t + 1, i] / total, entering * betas[t + 1, i + 1] / total
+                betas[t, i] = staying + entering
+                for output, beta in (graph.loop[diphone[i]], staying), (graph.entry[diphone[i]], entering):
+                    gradient[output, t, chunk] += alphas[t, i] * beta
+                    if alphas[t, i] * beta > most:
+                        most, likeliest[t, chunk] = alphas[t, i] * beta, output
+    return log_likelihood
+
+
+@inlined
+def _moves(
+    graph: Denominator, numerators: Numerators, chunk: int, likelihoods: np.ndarray, t: int, i: int
+) -> tuple[float, float]:
+    """The weights of staying in state i at step t, and of entering its phone. The last phone is never entered."""
+    d, due, is_last = numerators.diphone[chunk, i], numerators.step[chunk, i], i == numerators.count[chunk] - 1
+    staying = likelihoods[graph.loop[d], t, chunk] if t < due + TOLERANCE or is_last else 0.0
+    if t < due - TOLERANCE or is_last:
+        return staying, 0.0
+    probability = 1e-9  # only for the very end of the speech, which leads nowhere
+    for arc in range(graph.outgoing.first[d], graph.outgoing.first[d + 1]):
+        if graph.outgoing.other[arc] == numerators.diphone[chunk, i + 1]:
+            probability += graph.outgoing.probability[arc]
+    return staying, likelihoods[graph.entry[d], t, chunk] * probability

@@ -1,0 +1,101 @@
+"""The last stages of `asr train --hybrid`: from a finished GMM to a model that also has a network."""
+
+import dataclasses
+import hashlib
+import importlib.util
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.hybrid import Hybrid, Tuning
+from asr.audio import read_audio
+from asr.corpus import Utterance
+from asr.corpus.clips import utterances_in
+from asr.degrade import RATE
+from asr.model import Model
+from asr.parallel import Workers, open_workers
+from asr.recognizer import Recognizer
+from asr.scoring import score
+from asr.training.neural.augmentation import Augmenter
+from asr.training.neural.examples import prepare_examples
+from asr.training.neural.lfmmi import count_phones
+from lm.errors import InputError
+from lm.files import PathLike
+from lm.jit import fingerprint
+from lm.text import words
+
+log = logging.getLogger(__name__)
+
+# Chosen on LibriSpeech's dev-clean, for a network of five hours.
+USUAL_TUNING = Tuning(1.0, 0.0, np.float32([8, 11, 14]), np.float32([-0.362, -0.68, -0.143, -0.74, 0.026]))
+_HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
+
+
+class Recipe(NamedTuple):
+    """What a user may choose about a network's training."""
+
+    noises: Sequence[np.ndarray]
+    epochs: float | None
+
+    @classmethod
+    def checked(cls, noise: PathLike | None, epochs: float | None) -> "Recipe":
+        """All that can go wrong does so now, and not after the GMM's training."""
+        if importlib.util.find_spec("torch") is None:
+            raise InputError("training a network needs PyTorch; install nicebeach with its `networks` extra")
+        if epochs is not None and not 0 < epochs <= 10_000:
+            raise InputError(f"epochs must be more than 0 and at most 10,000, not {epochs}")
+        recordings = [read_audio(each.audio, RATE) for each in utterances_in(Path(noise))] if noise else []
+        if noise and not any(recording.any() for recording in recordings):
+            raise InputError(f"{noise}: holds no sound; give recordings of noise or music, or leave it out")
+        return cls([recording for recording in recordings if recording.any()], epochs)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(f"{fingerprint('asr.training.neural.fitting')} {self.epochs}".encode())
+        for recording in self.noises:
+            digest.update(recording.tobytes())
+        return digest.hexdigest()[:16]
+
+
+def hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
+    """Those to train on, and a few that are kept from both scorers, to find which is the more accurate."""
+    spoken = sum(len(words(each.text or "")) for each in utterances)
+    stride = max(_HELD_OUT_ONE_IN, spoken // _HELD_OUT_WORDS)
+    held_out = sorted(utterances, key=lambda each: each.id)[stride - 1 :: stride]
+    ids = {each.id for each in held_out}
+    return [each for each in utterances if each.id not in ids], held_out
+
+
+def network_stages(
+    model: Model, utterances: Sequence[Utterance], recipe: Recipe, folder: Path, workers: Workers, jobs: int | None
+) -> Iterator[tuple[str, Model]]:
+    """The model after each stage. The `workers` align the speech, and the network trains on `jobs` cores here."""
+    from asr.training.neural.fitting import Fitter, Plan
+
+    log.info("Aligning the speech for the network")
+    examples = prepare_examples(utterances, model, folder, workers)
+    plan, phone_counts = Plan.for_speech(examples.hours, recipe.epochs), count_phones(examples.labels)
+    augmenter = Augmenter(model.sample_rate, recipe.noises, min(400, 8 + plan.updates // 10))
+    with open_workers(jobs) as threads:
+        for name, network in Fitter(examples, augmenter, plan, folder / f"{recipe.digest()}.pt", threads).stages():
+            hybrid = Hybrid(network, examples.labels.tying, USUAL_TUNING, phone_counts)
+            yield name, dataclasses.replace(model, hybrid=hybrid)
+
+
+def with_better_default(model: Model, held_out: Sequence[Utterance], jobs: int | None) -> Model:
+    """The network becomes the default only if it makes fewer errors."""
+    alone = [dataclasses.replace(each, speaker=None) for each in held_out]
+    said, rates = {each.id: each.text or "" for each in alone}, {}
+    if not any(map(words, said.values())):
+        log.info("There is too little speech to compare the scorers, so the GMM is the default")
+        return dataclasses.replace(model, prefers_gmm=True)
+    for scorer in "gmm", "hybrid":
+        results = Recognizer(model, scorer=scorer).transcribe_all(alone, jobs=jobs)
+        heard = {key: getattr(result, "text", "") for key, result in zip(said, results, strict=True)}
+        rates[scorer] = score(said, heard).wer
+    better = min(rates, key=rates.__getitem__)
+    news = len(alone), rates["gmm"], rates["hybrid"], better
+    log.info("WER on %d held-out utterances: gmm %.1f%%, hybrid %.1f%%. The default scorer is %s", *news)
+    return dataclasses.replace(model, prefers_gmm=better == "gmm")
