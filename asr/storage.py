@@ -22,7 +22,7 @@ _STORED_TYPES = (np.bool_, np.uint8, np.int32, np.float32)
 
 
 def write_record(record: object, path: Path, *, compress: bool = False, half: bool = False) -> None:
-    """Write a dataclass or named tuple of arrays, numbers, strings, tuples of words, None, such records or lists of them.
+    """Write a dataclass or named tuple of arrays, numbers, strings, tuples of words, None, or such records or lists.
 
     `half` rounds large matrices to 16-bit floats.
     """

@@ -99,14 +99,26 @@ def english_model(**arguments: Any) -> None:
     build_english_model(**arguments)
 
 
+@main.command("english-hybrid")
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
+@click.option("--noise", type=_PATH, required=True, help="A folder of noise and music.")
+@click.option("--english", type=_PATH, required=True, help="The model's folder, which gains the network.")
+@options.jobs
+def english_hybrid(**arguments: Any) -> None:
+    """Train the English model's network. After an interruption, the same command carries on."""
+    from corpora_scripts.english_model import add_network
+
+    add_network(**arguments)
+
+
 @main.command("english-networks")
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
 @click.option("--tuning", type=_PATH, required=True, help="A manifest of other speakers, for the smoothing.")
 @click.option("--noise", type=_PATH, required=True, help="A folder of noise and music.")
-@click.option("--english", type=_PATH, required=True, help="The model's folder, which gains a cleaner.")
+@click.option("--english", type=_PATH, required=True, help="The folder of the model that labels the speech.")
 @click.option("--output", "-o", type=_PATH, required=True, help="The folder for the detectors.")
 def english_networks(**arguments: Any) -> None:
-    """Train the speech detectors, and the English model's cleaner."""
+    """Train the speech detectors."""
     from corpora_scripts.english_networks import build_networks
 
     build_networks(**arguments)

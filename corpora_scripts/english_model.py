@@ -1,12 +1,20 @@
 """The recipe for the bundled English model: LibriSpeech audio, Project Gutenberg books and CMUdict."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import asr
 from asr.corpus import Corpus, Utterance, read_corpus
+from asr.parallel import open_workers
+from asr.training.checkpoints import working_folder
+from asr.training.neural.train import Recipe, network_stages
+from asr.words import with_guesses
 from corpora_scripts.english_lm import english_lm
 from lexicon import read_lexicon
+from lm.text import words
+
+EPOCHS = 28
 
 
 def build_english_model(
@@ -16,6 +24,16 @@ def build_english_model(
     corpus, cmudict = Corpus(read_without_repeats(manifests)), read_lexicon(dictionary)
     model = asr.train(corpus, lexicon=cmudict, lm=english_lm(books, cmudict), work_dir=output, jobs=jobs)
     model.save(output, compact=True)
+
+
+def add_network(manifests: Sequence[Path], noise: Path, english: Path, jobs: int | None) -> None:
+    """The network may learn from more speech than the GMM, which only aligns it."""
+    recipe, model, speech = Recipe.checked(noise, EPOCHS), asr.Model.load(english), read_without_repeats(manifests)
+    spoken = (word for each in speech for word in words(each.text or ""))
+    aligning = dataclasses.replace(model, vocabulary=with_guesses(model.vocabulary, spoken, model.letter_to_sound, n=3))
+    with open_workers(jobs) as workers, working_folder(english, speech, aligning.vocabulary, "network") as folder:
+        *_, (_, trained) = network_stages(aligning, speech, recipe, folder, workers, jobs)
+        dataclasses.replace(model, hybrid=trained.hybrid).save(english, compact=True)
 
 
 def read_without_repeats(manifests: Sequence[Path]) -> list[Utterance]:

@@ -1,4 +1,4 @@
-"""The recipe for the bundled speech detectors and the English model's cleaner. It needs PyTorch."""
+"""The recipe for the bundled speech detectors. It needs PyTorch."""
 
 import dataclasses
 import tempfile
@@ -22,24 +22,20 @@ from asr.networks.labels import label
 from asr.tuning import tune_for_frames, tune_for_wer
 from corpora_scripts.english_model import read_without_repeats
 
-SCENES, DETECTOR_STEPS, CLEANER_STEPS, TUNING_TALKS = 8000, 3500, 4500, 60
+SCENES, DETECTOR_STEPS, TUNING_TALKS = 8000, 3500, 60
 FIRST_GUESS = Smoothing(onset=0.9, offset=0.3, least_pause=0.8, least_speech=0.15, padding=0.25)
 MISS_WEIGHT = 3.0  # Lost speech is worse than a little extra noise.
 _SHORTEST_PAUSE = 50  # frames: people who mark turns count a shorter one as speech
 
 
 def build_networks(manifests: Sequence[Path], tuning: Path, noise: Path, english: Path, output: Path) -> None:
-    """Adds a cleaner to the model in `english`, and writes the detectors into `output`."""
-    from asr.networks.cleaner import train_cleaner
+    """The model in `english` labels the speech, and the detectors go into `output`."""
 
     from asr.networks.detector import stage_scenes, train_detector
 
     model, recordings = Model.load(english), [read_audio(each.audio, RATE) for each in utterances_in(noise)]
     noises = Noises(recordings, np.random.default_rng(0))
     speech = label(read_without_repeats(manifests), model)
-    cleaner = train_cleaner(model, speech, noises, CLEANER_STEPS)
-    model = dataclasses.replace(model, cleaner=cleaner.rounded())
-    model.save(english, compact=True)
     scenes = stage_scenes(speech, noises, SCENES)
     with tempfile.TemporaryDirectory() as folder:
         talks = stage_talks(read_corpus(tuning).utterances, model, noises, Path(folder))

@@ -1,8 +1,8 @@
 """The forward-backward algorithm over a triphone graph: how likely each state is at each frame.
 
 Probabilities are rescaled at every frame instead of being kept as logarithms, and the forward pass keeps only the
-states within a beam of the best, so that only those are scored. Graph state 3n + k is state k of node n. A frame here is
-a step of the topology.
+states within a beam of the best, so that only those are scored. Graph state 3n + k is state k of node n. A frame
+here is a step of the topology.
 """
 
 from typing import NamedTuple

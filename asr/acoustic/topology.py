@@ -43,7 +43,7 @@ class Topology:
 
     @property
     def allowed(self) -> np.ndarray:
-        """bool (3, STATES_PER_PHONE), for kernels: which states may LOOP, ADVANCE to the next one, and LEAVE the phone."""
+        """bool (3, STATES_PER_PHONE), for kernels: which states may LOOP, ADVANCE, and LEAVE the phone."""
         allowed = np.zeros((3, STATES_PER_PHONE), bool)
         allowed[LOOP, : self.states] = self.loops
         allowed[ADVANCE, : self.states - 1] = True

@@ -1,7 +1,8 @@
 """Acoustic look-ahead: how well the coming frames suit each phone and its successor.
 
 A backward Viterbi pass over a loose model, in which any phone may follow any other and each pair of phones may use
-whichever of its tied states scores best, gives a hopeful estimate of every token's future. The search prunes on
+whichever of its outputs scores best, gives a hopeful estimate of every token's future. A phone's first step is judged
+with the phone before it, and the rest with the phone after, which for the hybrid is nearly exact. The search prunes on
 past plus future, so most wrong phones are never started. The estimate never enters a path's score.
 """
 
@@ -11,24 +12,25 @@ import numpy as np
 
 from asr.acoustic.mixtures import larger
 from asr.acoustic.topology import ADVANCE, LEAVE, LOOP, Topology
-from asr.acoustic.tying import LEAF, RIGHT, STATES_PER_PHONE
+from asr.acoustic.tying import LEAF, LEFT, RIGHT, STATES_PER_PHONE, Tying
 from lm.arrays import offsets
 from lm.jit import inlined, kernel, unsigned
 
 ENTERING = STATES_PER_PHONE  # the row for a token that is about to take in the frame; row k is for one that has
-_PHONE_PENALTY = np.float32(1.5)  # stands in for the language model's cost of a phone
+_PHONE_PENALTY = np.float32(2.3)  # stands in for the language model's cost of a phone
 _MOST_GROUPS = 48
 _F = np.float32
 
 
 class PairModel(NamedTuple):
-    """Pair number `group[phone] * groups + group[next phone]` can use one set of tied states for each of its states."""
+    """Pair number `group[phone] * groups + group[next phone]` can use one set of outputs for each of its states."""
 
     group: np.ndarray  # int32 (phones): only where there are very many phones do the rarest share a group
     groups: int
     state_set: np.ndarray  # int32 (states of a phone, pairs)
+    arrival_set: np.ndarray  # int32 (pairs): the set for the first state of the second phone, after the first
     first_member: np.ndarray  # int32 (sets + 1)
-    members: np.ndarray  # int32: tied states
+    members: np.ndarray  # int32: outputs
 
 
 class Forecast(NamedTuple):
@@ -38,6 +40,7 @@ class Forecast(NamedTuple):
     future: np.ndarray  # float32 (frames, STATES_PER_PHONE + 1, pairs)
     entering: np.ndarray  # float32 (frames, groups): the best future of a phone about to start, whatever follows it
     set_scores: np.ndarray  # float32 (sets, frames)
+    entered: np.ndarray  # float32 (groups): the best future of a phone that has just taken in its first frame
     ahead: np.ndarray  # float32 (STATES_PER_PHONE + 1, pairs): score plus future at the next frame
 
 
@@ -46,31 +49,36 @@ def pair_model(topology: Topology, uses: np.ndarray) -> PairModel:
     tying, states = topology.tying, topology.states
     phones, groups = len(uses), min(len(uses), _MOST_GROUPS)
     group = np.minimum(np.argsort(np.argsort(-uses, kind="stable")), groups - 1)
-    sets: list[set[int]] = [set() for _ in range(states * groups * groups)]
-    roots = (phone * STATES_PER_PHONE + k for phone in range(phones) for k in range(states))
-    waiting = [(root, root, np.ones(phones, bool)) for root in roots]
+    roots = np.arange(phones) * STATES_PER_PHONE
+    sets = [each for k in range(states) for each in _output_sets(tying, roots + k, RIGHT, group).ravel()]
+    sets += _output_sets(tying, roots, LEFT, group).T.ravel().tolist()
+    numbers: dict[frozenset[int], int] = {}
+    rows = np.array([numbers.setdefault(each, len(numbers)) for each in sets], np.int32).reshape(states + 1, -1)
+    members = np.array([output for each in numbers for output in each], np.int32)
+    first_member = offsets([len(each) for each in numbers])
+    return PairModel(group.astype(np.int32), groups, rows[:-1], rows[-1], first_member, members)
+
+
+def _output_sets(tying: Tying, roots: np.ndarray, side: int, group: np.ndarray) -> np.ndarray:
+    """(groups, groups) sets: what one state of a phone may use, given only its neighbour on one `side`."""
+    sets = np.full((group.max() + 1,) * 2, frozenset())
+    waiting = [(phone, root, np.ones(len(roots), bool)) for phone, root in enumerate(roots.tolist())]
     while waiting:
-        root, node, rights = waiting.pop()
+        phone, node, neighbours = waiting.pop()
         target = int(tying.target[node])
         if tying.column[node] == LEAF:
-            phone, k = divmod(root, STATES_PER_PHONE)
-            for index in ((k * groups + group[phone]) * groups + group[rights]).tolist():
-                sets[index].add(target)
-        elif tying.column[node] == RIGHT:
-            yes = tying.members[node, :phones]
-            waiting += [(root, target, rights & yes), (root, target + 1, rights & ~yes)]
+            sets[group[phone], group[neighbours]] |= frozenset([target])
+        elif tying.column[node] == side:
+            yes = tying.members[node, : len(roots)]
+            waiting += [(phone, target, neighbours & yes), (phone, target + 1, neighbours & ~yes)]
         else:
-            waiting += [(root, target, rights), (root, target + 1, rights)]
-    numbers: dict[frozenset[int], int] = {}
-    state_set = np.array([numbers.setdefault(frozenset(each), len(numbers)) for each in sets], np.int32)
-    members = np.array([state for each in numbers for state in each], np.int32)
-    first_member = offsets([len(each) for each in numbers])
-    return PairModel(group.astype(np.int32), groups, state_set.reshape(states, -1), first_member, members)
+            waiting += [(phone, target, neighbours), (phone, target + 1, neighbours)]
+    return sets
 
 
 def new_forecast(model: PairModel, frames: int) -> Forecast:
     rows = STATES_PER_PHONE + 1, model.groups**2
-    shapes = (frames, *rows), (frames, model.groups), (len(model.first_member) - 1, frames), rows
+    shapes = (frames, *rows), (frames, model.groups), (len(model.first_member) - 1, frames), model.groups, rows
     return Forecast(model, *(np.empty(shape, _F) for shape in shapes))
 
 
@@ -93,15 +101,17 @@ def look_ahead(forecast: Forecast, emissions: np.ndarray, moves: np.ndarray, fra
                 staying[pair] = future[pair] + forecast.set_scores[unsigned(state_set[pair]), t]
         top = _F(-np.inf)
         for phone in range(groups):
-            best = _F(-np.inf)
+            best = entered = _F(-np.inf)
             for pair in range(unsigned(phone * groups), unsigned((phone + 1) * groups)):
                 forecast.future[t, ENTERING, pair] = ahead[0, pair]
                 best = larger(best, ahead[0, pair])
-            forecast.entering[t, phone], top = best, larger(top, best)
+                entered = larger(entered, forecast.future[t, 0, pair])
+            forecast.entering[t, phone], forecast.entered[phone], top = best, entered, larger(top, best)
         for phone in range(groups):
-            onward = ahead[STATES_PER_PHONE, phone * groups :]
+            onward, arrival_set = ahead[ENTERING, phone * groups :], forecast.model.arrival_set[phone * groups :]
             for following in range(groups):
-                onward[following] = forecast.entering[t, following] - _PHONE_PENALTY
+                arriving = forecast.set_scores[unsigned(arrival_set[following]), t]
+                onward[following] = forecast.entered[following] + arriving - _PHONE_PENALTY
 
 
 @inlined

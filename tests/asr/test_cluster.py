@@ -61,6 +61,12 @@ def test_a_cluster_gives_the_same_model_and_words_even_if_a_worker_dies(cluster,
     assert contents(tmp_path / "remote") == contents(tmp_path / "local")
 
 
+def test_a_cluster_decodes_with_the_network(cluster, run_asr, sample, said):
+    decode = "decode", sample, "--scorer", "hybrid", "--format", "json"
+    remote = run_asr(*decode, "--scheduler", cluster[0]).stdout
+    assert remote == run_asr(*decode).stdout and json.loads(remote)["text"] == said
+
+
 def test_arrays_arrive_aligned_even_after_every_worker_has_died(cluster):
     address, workers, start_worker = cluster
     arrays = [np.zeros(size, kind) for size in (1, 20_001, 20_002) for kind in (np.uint8, np.float32)]

@@ -1,6 +1,5 @@
 """The bundled model on the sample, as users bring it."""
 
-import dataclasses
 import json
 import os
 import shutil
@@ -17,8 +16,9 @@ from asr.degrade import add_noise, telephone
 from asr.scoring import score
 
 
-def test_the_command_prints_what_was_said(run_asr, sample, said):
-    result = run_asr("decode", sample)
+@pytest.mark.parametrize("scorer", [(), ("--scorer", "gmm"), ("--scorer", "hybrid")])
+def test_the_command_prints_what_was_said(run_asr, sample, said, scorer):
+    result = run_asr("decode", sample, *scorer)
     assert (result.exit_code, result.stdout) == (0, said + "\n")
 
 
@@ -52,9 +52,9 @@ def test_telephone_audio_gives_the_same_words(english, samples, said):
     assert english.transcribe(telephone(samples), 8000).text == said
 
 
-def test_the_cleaner_lowers_the_errors_in_noise(english, samples, said):
+def test_the_network_lowers_the_errors_in_noise(english, samples, said):
     noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 0)
-    plain = asr.Recognizer(dataclasses.replace(english.model, cleaner=None))
+    plain = asr.Recognizer(english.model, scorer="gmm")
     with_it, without = (score({"u": said}, {"u": each.transcribe(noisy, 16000).text}).wer for each in (english, plain))
     assert with_it < without / 2
 

@@ -65,9 +65,9 @@ def test_a_long_recording_is_cut_in_its_pauses():
     samples = np.random.default_rng(0).normal(size=100 * 8000).astype(np.float32)
     for second in 30, 65:
         samples[second * 8000 :][:4000] *= 0.01
-    (run,) = runs_of_pieces([Recording.of([samples], FrontEnd.with_deltas(8000))], FrontEnd.with_deltas(8000))
+    (run,) = runs_of_pieces(Recording.of([samples], FrontEnd.with_deltas(8000)))
     assert [piece.start for piece in run] == pytest.approx([0, 30.25, 65.25], abs=0.2)
-    assert sum(len(piece.features) for piece in run) == 10_000
+    assert sum(len(piece.cepstra.values) for piece in run) == 10_000
 
 
 def test_linear_prediction_solves_the_normal_equations_of_the_windowed_frame(samples):

@@ -105,7 +105,9 @@ def test_viterbi(case):
     first_arc, no_backoff, words, following = integers
     zeros = np.zeros(4, np.float32)
     sentence = Automaton(first_arc, no_backoff, zeros, words, zeros, following, start=0, end_word=2)
-    search = BeamSearch(build_network(VOCABULARY, ["x", "y", "</s>"]), sentence, hmms, SearchSettings(1e4, 999, 1, 0))
+    search = BeamSearch(
+        build_network(VOCABULARY, ["x", "y", "</s>"]), sentence, hmms.topology, SearchSettings(1e4, 999, 1, 0)
+    )
     search.begin()
     search.advance(exact_scores(hmms.mixtures, features))
     hypothesis = search.finish()

@@ -5,7 +5,7 @@ import collections
 import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
-from toys import random_hmms, vocabulary_of
+from toys import SHAPES, random_topology, vocabulary_of
 
 import lm
 from asr.formats.slf import slf
@@ -141,13 +141,15 @@ def test_slf_lists_every_node_and_arc_and_escapes_words():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_searchs_lattice_has_its_best_path_and_true_scores(seed):
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_a_searchs_lattice_has_its_best_path_and_true_scores(seed, shape):
     rng = np.random.default_rng(seed)
-    vocabulary, hmms = vocabulary_of({"a": {"a": 1}, "b": {"ab": 1, "b": 0.3}, "c": {"cab": 1}}), random_hmms(rng)
+    vocabulary = vocabulary_of({"a": {"a": 1}, "b": {"ab": 1, "b": 0.3}, "c": {"cab": 1}})
+    topology = random_topology(rng, shape)
     model = lm.train([rng.choice(WORDS[2:], 3).tolist() for _ in range(5)])
     settings = SearchSettings(beam=1e3, lm_weight=2, lattice_beam=5)
-    search = BeamSearch(build_network(vocabulary, model.words), model.automaton, hmms, settings)
-    hypothesis = search.decode(rng.normal(0, 2, (30, 2)).astype(np.float32))
+    search = BeamSearch(build_network(vocabulary, model.words), model.automaton, topology, settings)
+    hypothesis = search.decode([rng.normal(0, 2, (10 * topology.states, topology.outputs)).astype(np.float32)])
     lattice = lattice_of(search, vocabulary)
     assert max(best_scores(lattice).values()) == pytest.approx(hypothesis.score, abs=1e-3)
     spoken = [vocabulary.word[part.pronunciation] for part in hypothesis.segments if part.pronunciation]

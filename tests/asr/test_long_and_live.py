@@ -86,6 +86,18 @@ def test_a_stream_does_not_depend_on_its_chunks(english, twice, samples, said, r
     )
 
 
+@pytest.mark.parametrize("scorer", ["gmm", "hybrid"])
+def test_either_scorer_streams(english, twice, said, scorer):
+    recognizer = asr.Recognizer(english.model, scorer=scorer)
+    one, other = (streamed(recognizer.stream(16000), twice, size) for size in (500, 7001))
+    assert one == other and finals(one) == [said, said]
+
+
+def test_the_first_guess_comes_soon_after_speech_starts(english, twice):
+    start = english.transcribe(twice, 16000).words[0].start
+    assert english.stream(16000).feed(twice[: int((start + 0.6) * 16000)])[-1].text
+
+
 def test_bytes_integers_and_channels_are_all_audio(english, samples, said):
     integers = (samples * 32767).astype("<i2")
     for audio in integers.tobytes(), integers.tolist(), np.column_stack([samples, samples]):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import asr
+from asr.degrade import add_noise
 from asr.model import BUNDLED
 
 
@@ -58,7 +59,7 @@ def test_every_index_and_size_is_checked_and_nothing_is_unpickled(copy, part):
 
 
 def test_the_bundled_model_is_small():
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 40e6
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 50e6
 
 
 def test_a_model_of_format_1_opens_whole(toy_model, copy):
@@ -68,3 +69,22 @@ def test_a_model_of_format_1_opens_whole(toy_model, copy):
     np.savez(copy / "acoustic.npz", **arrays)
     asr.Model.load(copy).save(copy)
     assert all(path.read_bytes() == (copy / path.name).read_bytes() for path in toy_model.glob("*.npz"))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_saved_copy_with_a_cleaner_gains_the_bundled_network(english, samples, said, tmp_path, version):
+    old = shutil.copytree(BUNDLED, tmp_path / "old")
+    (old / "hybrid.npz").rename(old / "cleaner.npz")  # It is never opened.
+    description = {"format": "nicebeach model", "letter_to_sound": True, "cleaner": True, "detectable": True}
+    (old / "model.json").write_text(json.dumps(description | {"version": version}))
+    noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 5)
+    assert asr.Recognizer(old).transcribe(noisy, 16000) == english.transcribe(noisy, 16000)
+    assert asr.Recognizer(old, scorer="gmm").transcribe(samples, 16000).text == said
+    asr.Model.load(old).save(tmp_path / "new")
+    assert asr.Model.load(tmp_path / "new").summary() == english.model.summary()
+
+
+def test_a_cleaner_of_other_phones_is_dropped(copy):
+    description = json.loads((copy / "model.json").read_text())
+    (copy / "model.json").write_text(json.dumps(description | {"version": 2, "cleaner": True}))
+    assert asr.Model.load(copy).hybrid is None

@@ -1,11 +1,8 @@
-"""Training the detectors and the cleaner, in miniature."""
-
-import dataclasses
+"""Training the detectors, in miniature."""
 
 import numpy as np
 import pytest
 
-import asr
 from asr.activity.segments import speech_probabilities
 from asr.corpus import Utterance
 from asr.degrade import Noises, add_noise, telephone
@@ -46,15 +43,6 @@ def test_an_exported_network_computes_what_pytorch_did(torch, kind):
     np.testing.assert_allclose(NetworkRun(network.export()).push(inputs, last=True), expected, atol=2e-3)
 
 
-def test_fitting_moves_extra_parameters_by_their_latest_gradient(torch):
-    from asr.networks.learning import Trainable, fit
-
-    network, inputs = Trainable("mlp", np.eye(23, dtype="f"), (0, 1, 0), (2, 0), 1), torch.zeros(1, 1, 23)
-    extra = torch.nn.Parameter(torch.zeros(()))
-    fit(network, lambda: network(inputs).square().sum() + (extra - 0.5) ** 2, 300, [extra])
-    assert extra.item() == pytest.approx(0.5, abs=0.01)
-
-
 @pytest.mark.parametrize("kind", ["gmm", "lstm"])
 def test_a_detector_learns_speech_from_noise(torch, material, samples, kind, monkeypatch):
     from asr.networks import detector
@@ -65,19 +53,3 @@ def test_a_detector_learns_speech_from_noise(torch, material, samples, kind, mon
     audio = np.append(np.zeros(32000), samples) + np.random.default_rng(0).normal(0, 0.003, 32000 + len(samples))
     found = speech_probabilities(audio, 16000, detector=trained)
     assert found[250:600].mean() > found[20:180].mean() + 0.4
-
-
-def test_a_cleaner_trains_and_is_saved_with_its_model(torch, english, material, monkeypatch, toy_model, tmp_path):
-    from asr.networks import cleaner
-
-    monkeypatch.setattr(cleaner, "SIZES", (16, 8))
-    monkeypatch.setattr(cleaner, "SEQUENCES", 2)
-    trained = cleaner.train_cleaner(english.model, *material, 3)
-    assert np.abs(trained.network.exit.weights).max() > 0
-    toy = asr.Model.load(toy_model)
-    dataclasses.replace(toy, cleaner=trained).save(tmp_path)
-    with pytest.raises(asr.InputError, match="another model's"):
-        asr.Model.load(tmp_path)
-    tables = (trained.final_states[: hmms.mixtures.states] for hmms in (toy.acoustic.hmms, toy.acoustic.final_hmms))
-    dataclasses.replace(toy, cleaner=type(trained)(trained.network, *tables)).save(tmp_path)
-    np.testing.assert_array_equal(asr.Model.load(tmp_path).cleaner.network.exit.weights, trained.network.exit.weights)

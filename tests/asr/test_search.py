@@ -1,14 +1,18 @@
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
-from toys import random_hmms, vocabulary_of
+from toys import SHAPES, random_topology, vocabulary_of
 
 import lm
+from asr.acoustic.forward_backward import forward_backward
+from asr.acoustic.graphs import expand, transcript_graph
 from asr.search.beam import BeamSearch
 from asr.search.network import build_network
 from asr.search.reference import ReferenceDecoder
 from asr.search.settings import SearchSettings
+from lm.automaton import step
 
 pytestmark = pytest.mark.kernels
 
@@ -24,17 +28,24 @@ ENTRIES = {
 }
 
 
-def make(seed, order):
+def make(seed, order, shape=SHAPES[0]):
     rng = np.random.default_rng(seed)
     words = ["a", "ab", "abc", "same", "ca", "unsayable"]
     model = lm.train([rng.choice(words, rng.integers(1, 6)).tolist() for _ in range(8)], order=order)
     vocabulary = vocabulary_of(ENTRIES)
     vocabulary = dataclasses.replace(vocabulary, pause=rng.uniform(0.1, 0.9, len(vocabulary.word)).astype(np.float32))
-    return rng, vocabulary, model, random_hmms(rng)
+    return rng, vocabulary, model, random_topology(rng, shape)
 
 
-def fast(vocabulary, model, hmms, settings=UNPRUNED):
-    return BeamSearch(build_network(vocabulary, model.words, settings.word_penalty), model.automaton, hmms, settings)
+def fast(vocabulary, model, topology, settings=UNPRUNED):
+    return BeamSearch(
+        build_network(vocabulary, model.words, settings.word_penalty), model.automaton, topology, settings
+    )
+
+
+def spoken(hypothesis):
+    """Silences in a row can be divided in several ways for the same score."""
+    return [segment for segment in hypothesis.segments if segment.pronunciation]
 
 
 def decode(search, scores, block=1000):
@@ -44,20 +55,58 @@ def decode(search, scores, block=1000):
     return search.finish()
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_without_pruning_the_search_is_the_reference_decoder(seed):
-    rng, vocabulary, model, hmms = make(seed, order=1 + seed % 4)
-    scores = rng.normal(0, 4, (36, hmms.mixtures.states)).astype(np.float32)
-    expected = ReferenceDecoder(vocabulary, model.words, model.automaton, hmms, UNPRUNED).decode(scores)
-    found = decode(fast(vocabulary, model, hmms), scores)
-    assert found.segments == expected.segments and len(found.segments) > 1
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", range(4))
+def test_without_pruning_the_search_is_the_reference_decoder(seed, shape):
+    rng, vocabulary, model, topology = make(seed, 1 + seed, shape)
+    scores = rng.normal(0, 4, (12 * topology.states, topology.outputs)).astype(np.float32)
+    expected = ReferenceDecoder(vocabulary, model.words, model.automaton, topology, UNPRUNED).decode(scores)
+    found = decode(fast(vocabulary, model, topology), scores)
+    assert spoken(found) == spoken(expected) and len(found.segments) > 1
     assert found.score == pytest.approx(expected.score, abs=1e-3)
 
 
-def test_neither_blocks_nor_earlier_utterances_change_the_result():
-    rng, vocabulary, model, hmms = make(0, order=3)
-    scores = rng.normal(0, 4, (2000, hmms.mixtures.states)).astype(np.float32)
-    search = fast(vocabulary, model, hmms, SearchSettings(beam=12, most_tokens=50, lm_weight=2))
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_aligners_viterbi_agrees_with_the_search(shape):
+    rng, vocabulary, model, topology = make(5, 2, shape)
+    scores = rng.normal(0, 4, (40, topology.outputs)).astype(np.float32)
+    found = decode(
+        fast(vocabulary, model, topology, dataclasses.replace(UNPRUNED, lm_weight=1, word_penalty=0)), scores
+    )
+    said = [vocabulary.words[vocabulary.word[segment.pronunciation]] for segment in spoken(found)]
+    graph = expand(transcript_graph([said], vocabulary), vocabulary)
+    run = functools.partial(forward_backward, graph, topology, scores, np.array([0, len(scores)]), beams=(600.0,))
+    (_, (best,)), (alignment, (total,)) = run(viterbi=True), run(least=0)
+    prior, state = 0.0, model.automaton.start
+    for word in [*said, "</s>"]:
+        log_prob, state = step(model.automaton, state, model.word_id(word))
+        prior += log_prob
+    assert best + prior == pytest.approx(found.score, abs=1e-3) and total >= best
+    # An output's occupancy is the derivative of the log likelihood by its score.
+    frame, output, weight = alignment.posteriors(topology)
+    direction = rng.normal(size=scores.shape).astype(np.float32)
+    scores += 1e-3 * direction
+    assert (run()[1][0] - total) / 1e-3 == pytest.approx(weight @ direction[frame, output], abs=0.03)
+
+
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_guessing_changes_nothing(shape):
+    rng, vocabulary, model, topology = make(2, 3, shape)
+    scores = rng.normal(0, 4, (400, topology.outputs)).astype(np.float32)
+    search = fast(vocabulary, model, topology, SearchSettings(beam=12, most_tokens=50, lm_weight=2))
+    expected = decode(search, scores)
+    search.begin()
+    for block in np.split(scores, 40):
+        search.advance(block)
+        guess = search.guess(scores[:9])
+    assert search.finish() == expected and guess[:5] == [segment.pronunciation for segment in expected.segments[:5]]
+
+
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_neither_blocks_nor_earlier_utterances_change_the_result(shape):
+    rng, vocabulary, model, topology = make(0, 3, shape)
+    scores = rng.normal(0, 4, (2000, topology.outputs)).astype(np.float32)
+    search = fast(vocabulary, model, topology, SearchSettings(beam=12, most_tokens=50, lm_weight=2))
     expected = decode(search, scores)
     decode(search, scores[::-1])
     assert decode(search, scores, block=7) == expected
@@ -65,15 +114,15 @@ def test_neither_blocks_nor_earlier_utterances_change_the_result():
 
 
 def test_pruning_never_finds_a_better_path():
-    rng, vocabulary, model, hmms = make(1, order=3)
-    scores = rng.normal(0, 4, (300, hmms.mixtures.states)).astype(np.float32)
-    best = decode(fast(vocabulary, model, hmms), scores).score
+    rng, vocabulary, model, topology = make(1, order=3)
+    scores = rng.normal(0, 4, (300, topology.outputs)).astype(np.float32)
+    best = decode(fast(vocabulary, model, topology), scores).score
     for beam, most_tokens in (3, 1000), (1e4, 2), (15, 1000):
         settings = dataclasses.replace(UNPRUNED, beam=beam, most_tokens=most_tokens)
-        assert decode(fast(vocabulary, model, hmms, settings), scores).score <= best + 1e-3
+        assert decode(fast(vocabulary, model, topology, settings), scores).score <= best + 1e-3
 
 
 @pytest.mark.parametrize("frames", [0, 1, 2])
 def test_too_few_frames_give_no_words(frames):
-    _, vocabulary, model, hmms = make(0, order=2)
-    assert decode(fast(vocabulary, model, hmms), np.zeros((frames, hmms.mixtures.states), np.float32)).segments == []
+    _, vocabulary, model, topology = make(0, order=2)
+    assert decode(fast(vocabulary, model, topology), np.zeros((frames, topology.outputs), np.float32)).segments == []

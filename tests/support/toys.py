@@ -5,6 +5,7 @@ import soundfile
 
 from asr.acoustic.hmms import Hmms
 from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.topology import Topology
 from asr.acoustic.tying import LEAF, LEFT, POSITION, RIGHT, Tying
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from lexicon import Lexicon, Pronunciation
@@ -36,6 +37,22 @@ def random_hmms(rng, phones=5, splits=40, gaussians=2):
     states = 3 * phones + splits
     tying.target[tying.column == LEAF] = np.arange(states)
     return Hmms(tying, rng.uniform(0.2, 0.8, states).astype(np.float32), random_mixtures(rng, [gaussians] * states))
+
+
+# Which states loop, and which may be left: the GMM's, the hybrid's, and some that no scorer has yet.
+SHAPES = [
+    ((True, True, True), (False, False, True)),
+    ((False, True), (True, True)),
+    ((True,), (True,)),
+    ((False,), (True,)),
+    ((True, True), (True, True)),
+    ((True, False, True), (True, False, True)),
+]
+
+
+def random_topology(rng, shape):
+    hmms = random_hmms(rng)
+    return Topology(hmms.tying, *shape, hmms.stay, rng.uniform(0.2, 1, len(hmms.stay)).astype(np.float32), 0.03)
 
 
 CHORDS = {"а": (300, 1200), "б": (500, 2400), "в": (800, 1700), "г": (400, 3200), "д": (1000, 2800)}

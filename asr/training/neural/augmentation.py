@@ -81,7 +81,7 @@ class Augmenter:
         tails = []
         for lasting in seconds, 0.6 * seconds:
             decay = 10 ** (-6 / (lasting * FRAMES_PER_SECOND))
-            tails.append(scipy.signal.lfilter(_F([0, 1 - decay]), _F([1, -decay]), energies, axis=0))
+            tails.append(scipy.signal.lfilter(*np.array([[0, 1 - decay], [1, -decay]], _F), energies, axis=0))
         high = np.linspace(0, 1, BANDS, dtype=_F)
         tail = (tails[0] * (1 - high) + tails[1] * high) * np.exp(self._normal(len(energies), rng) * self._spread)
         tail *= _F(10 ** (-rng.uniform(-5, 12) / 10))

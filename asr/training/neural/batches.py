@@ -66,7 +66,7 @@ class Batches:
         if rng.random() < 0.3:  # as a recogniser first hears it
             first = labels.utterance_start[np.searchsorted(labels.utterance_start, np.int32(first), "right") - 1]
         source = first + (np.arange(CHUNK_FRAMES) * speed).astype(int)
-        following, after = np.searchsorted(labels.first_frame, np.int32([first, source[-1] + 1]), "right")
+        following, after = np.searchsorted(labels.first_frame, np.array([first, source[-1] + 1], np.int32), "right")
         phones = np.arange(following, after + 1).clip(max=len(labels.phone) - 1)
         frames = (labels.first_frame[phones] - first) / speed
         pause = slice(0)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -74,10 +74,11 @@ class Fitter:
         decay = min(0.2, _FORGETTINGS / (_MUON_RATE * plan.updates))
         self._muon = Muon(matrices, decay, self._dtype)
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+        self._parts: list[Any] = [self._network, self._muon, self._adam]
         self._done = 0
         if checkpoint.exists():
             *states, self._done = torch.load(checkpoint, self._device, weights_only=True)
-            for part, state in zip((self._network, self._muon, self._adam), states, strict=True):
+            for part, state in zip(self._parts, states, strict=True):
                 part.load_state_dict(state)
 
     def stages(self) -> Iterator[tuple[str, AcousticNetwork]]:
@@ -155,8 +156,7 @@ class Fitter:
 
     def _save(self) -> None:
         with replacing(self._checkpoint) as temporary:
-            states = [part.state_dict() for part in (self._network, self._muon, self._adam)]
-            torch.save([*states, self._done], temporary)
+            torch.save([*(part.state_dict() for part in self._parts), self._done], temporary)
 
 
 @functools.cache

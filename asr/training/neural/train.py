@@ -30,7 +30,12 @@ from lm.text import words
 log = logging.getLogger(__name__)
 
 # Chosen on LibriSpeech's dev-clean, for a network of five hours.
-USUAL_TUNING = Tuning(1.0, 0.0, np.float32([8, 11, 14]), np.float32([-0.362, -0.68, -0.143, -0.74, 0.026]))
+USUAL_TUNING = Tuning(
+    acoustic_scale=0.85,
+    word_penalty=0.0,
+    beams=np.array([8, 9.5, 13], np.float32),
+    confidence=np.array([-0.362, -0.68, -0.143, -0.74, 0.026], np.float32),
+)
 _HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
 
 
