@@ -186,7 +186,8 @@ def _end_sentences(work: Workspace) -> tuple[int, float]:
 @kernel
 def _likeliest(work: Workspace) -> tuple[int, int]:
     """The most promising token's link, and the likeliest leaf for the word that it is in."""
-    if (count := work.progress[0].tokens) == 0:
+    count = work.progress[0].tokens
+    if count == 0:
         return tokens.NO_LINK, tokens.NO_LEAF
     token = work.tokens[0]
     for i in range(count):

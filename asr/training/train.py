@@ -25,7 +25,6 @@ from asr.training.checkpoints import Checkpoint, working_folder
 from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
 from asr.training.long_recordings import cut_long_recordings
-from asr.training.neural.train import Recipe, hold_out, network_stages, with_better_default
 from asr.training.pronunciations import break_ties
 from asr.training.shards import Shard, divide, prepare
 from asr.training.stages import Trainer
@@ -107,7 +106,11 @@ def training_stages(
         raise InputError("a cluster needs a work_dir that all its workers can see")
     if not hybrid and (noise is not None or epochs is not None):
         raise InputError("noise and epochs are for the network; ask for a hybrid too, or leave them out")
-    recipe = Recipe.checked(noise, epochs) if hybrid else None
+    recipe = None
+    if hybrid:  # A GMM's training starts sooner without these.
+        from asr.training.neural.train import Recipe, hold_out, network_stages, with_better_default
+
+        recipe = Recipe.checked(noise, epochs)
     corpus = _usable(corpus)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances), features)
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)

@@ -73,9 +73,10 @@ def test_an_interrupted_training_resumes_to_the_same_model(toy_corpus, tmp_path,
 
 
 def test_only_training_a_network_needs_pytorch(toy_corpus, sample, said, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError")  # Python looks in the working folder first.
+
     def without_pytorch(*words):
-        code = "import sys; sys.modules['torch'] = None; from asr.cli import main; main()"
-        return subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, text=True)
+        return subprocess.run([sys.executable, "-m", "asr", *words], capture_output=True, text=True, cwd=tmp_path)
 
     refused = without_pytorch("train", toy_corpus, "--hybrid", "--output", tmp_path / "model")
     assert refused.returncode == 1 and "`networks` extra" in refused.stderr and "Step" not in refused.stderr

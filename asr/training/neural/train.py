@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-import importlib.util
+import importlib
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -48,8 +48,10 @@ class Recipe(NamedTuple):
     @classmethod
     def checked(cls, noise: PathLike | None, epochs: float | None) -> "Recipe":
         """All that can go wrong does so now, and not after the GMM's training."""
-        if importlib.util.find_spec("torch") is None:
-            raise InputError("training a network needs PyTorch; install nicebeach with its `networks` extra")
+        try:
+            importlib.import_module("torch")
+        except ImportError:
+            raise InputError("training a network needs PyTorch; install nicebeach with its `networks` extra") from None
         if epochs is not None and not 0 < epochs <= 10_000:
             raise InputError(f"epochs must be more than 0 and at most 10,000, not {epochs}")
         recordings = [read_audio(each.audio, RATE) for each in utterances_in(Path(noise))] if noise else []
