@@ -1,6 +1,6 @@
 """Word error rates of a model, with and without speakers, and of the parts of decoding one by one.
 
-python benchmarks/accuracy.py MANIFEST [--model DIR] [--only speakers,alone,unadapted]
+python benchmarks/accuracy.py MANIFEST [--model DIR] [--scorer NAME] [--only speakers,alone,fast]
 """
 
 import argparse
@@ -28,12 +28,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("--model")
-    parser.add_argument("--only", default="speakers,alone,unadapted")
+    parser.add_argument("--scorer")
+    parser.add_argument("--only", default="speakers,alone,fast")
     arguments = parser.parse_args()
     model, named = asr.Model.load(arguments.model), read_corpus(arguments.manifest).utterances
     alone = [dataclasses.replace(utterance, speaker=None) for utterance in named]
     for name in arguments.only.split(","):
-        recognizer = asr.Recognizer(model, preset="fast" if name == "unadapted" else "default")
+        recognizer = asr.Recognizer(model, preset="fast" if name == "fast" else "default", scorer=arguments.scorer)
         report(name, recognizer, alone if name == "alone" else named)
 
 

@@ -1,9 +1,9 @@
 """How well word confidences are calibrated, on speakers that the weights were not fitted to.
 
-    python benchmarks/confidence.py MANIFEST [--model DIR]
+    python benchmarks/confidence.py MANIFEST [--model DIR] [--scorer NAME]
 
-Speakers are sorted, and every other one is for fitting. It prints the weights that they give, for asr/confidence.py,
-and measures the confidences that the recogniser gave on the rest.
+Speakers are sorted, and every other one is for fitting. It prints the weights that they give, for a `Tuning` or
+for asr/confidence.py, and measures the confidences that the recogniser gave on the rest.
 """
 
 import argparse
@@ -28,11 +28,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("--model")
+    parser.add_argument("--scorer")
     arguments = parser.parse_args()
     utterances = read_corpus(arguments.manifest).utterances
-    results = dict(
-        zip((each.id for each in utterances), asr.Recognizer(arguments.model).transcribe_all(utterances), strict=True)
-    )
+    recognizer = asr.Recognizer(arguments.model, scorer=arguments.scorer)
+    results = dict(zip((each.id for each in utterances), recognizer.transcribe_all(utterances), strict=True))
     scored = score({each.id: each.text for each in utterances}, {key: result.text for key, result in results.items()})
     fitting_speakers = sorted({each.speaker for each in utterances})[::2]
     for_fitting = {each.id: each.speaker in fitting_speakers for each in utterances}

@@ -4,11 +4,10 @@
 
 `joined` decodes dev-quick as one file with quiet pauses of 0.5 to 3 s. `noisy_pauses` fills pauses of 1 to 6 s with
 noise/eval, 0 to 10 dB below the speech, and compares the default detector with the GMM. `noise` decodes noise/eval
-alone. `stream` streams each utterance of dev-quick, beside one unadapted pass over its file. `memory` gives the peak
-after half an hour and after five hours, from a file and streamed.
+alone. `stream` streams each utterance of dev-quick, beside its file. `memory` gives the peak after
+half an hour and after five hours, from a file and streamed.
 """
 
-import dataclasses
 import itertools
 import json
 import sys
@@ -20,6 +19,8 @@ import numpy as np
 import soundfile
 from measuring import ASR, measure, wer
 from staging import RATE, dev_quick, noise_source, samples_of, write_joined
+
+CHUNK = 320  # samples
 
 
 def decode(recording: Path, *options: str) -> str:
@@ -61,22 +62,27 @@ def stream(data: Path, _: Path) -> None:
     import asr
     from asr.scoring import score
 
-    rows, recognizer, streamed, waits = dev_quick(data), asr.Recognizer(), {}, []
+    rows, recognizer, streamed, heard, waits, delays = dev_quick(data), asr.Recognizer(), {}, {}, [], []
     for row in rows:
         samples = np.append(samples_of(row["audio"]), np.random.default_rng(0).normal(0, 1e-4, 3 * RATE // 2))
-        live, texts = recognizer.stream(RATE), []
-        for chunk in np.split(samples, range(800, len(samples), 800)):
+        live, texts, guessed_at = recognizer.stream(RATE), [], []
+        for first in range(0, len(samples), CHUNK):
             started = time.perf_counter()
-            if finals := [result.text for result in live.feed(chunk) if result.final]:
-                waits.append(1000 * (time.perf_counter() - started))
-                texts += finals
+            results = live.feed(samples[first : first + CHUNK])
+            took = time.perf_counter() - started
+            guessed_at += [(first + CHUNK) / RATE + took for result in results if result.text]
+            waits += [1000 * took for result in results if result.final]
+            texts += [result.text for result in results if result.final]
         streamed[row["id"]] = " ".join(texts + [result.text for result in live.close() if result.final])
+        whole = recognizer.transcribe(row["audio"])
+        heard[row["id"]] = whole.text
+        delays += [guessed_at[0] - whole.words[0].start] if guessed_at and whole.words else []
     said = {row["id"]: row["text"] for row in rows}
-    print(f"streamed: WER {score(said, streamed).wer:.2f}")
+    print(f"streamed: WER {score(said, streamed).wer:.2f}; files: {score(said, heard).wer:.2f}")
+    print(
+        f"the first guess comes {np.median(delays):.2f} s after speech starts, 95% by {np.percentile(delays, 95):.2f}"
+    )
     print(f"the call that gives a final result takes {np.median(waits):.0f} ms, and at most {max(waits):.0f}")
-    unadapted = asr.Recognizer(recognizer.model, preset=dataclasses.replace(recognizer.settings, adapt=False))
-    heard = {row["id"]: unadapted.transcribe(row["audio"]).text for row in rows}
-    print(f"files, unadapted: WER {score(said, heard).wer:.2f}")
 
 
 def memory(data: Path, scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""Where decoding's time goes: python benchmarks/time_shares.py MANIFEST [--model DIR] [--preset NAME]"""
+"""Where decoding's time goes: python benchmarks/time_shares.py MANIFEST [--model DIR] [--preset NAME] [--scorer NAME]"""
 
 import argparse
 import collections
@@ -8,7 +8,9 @@ import soundfile
 
 import asr
 from asr import decoder, transcription
+from asr.acoustic import gmm_scorer
 from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.network import ForwardPass
 from asr.activity.detectors import Detection
 from asr.corpus import read_corpus
 from asr.features import mfcc
@@ -16,14 +18,14 @@ from asr.features.front_end import FrontEnd
 from asr.search import beam, tokens
 
 PARTS = {
-    "features": [(mfcc, "mel_energies"), (transcription, "cleaned"), (FrontEnd, "features")],
+    "features": [(mfcc, "mel_energies"), (FrontEnd, "to_cepstra"), (FrontEnd, "features")],
     "audio": [(soundfile.SoundFile, "_cdata_io")],
     "speech detection": [(Detection, "push")],
-    "scoring": [(Mixtures, "log_likelihoods")],
+    "scoring": [(Mixtures, "log_likelihoods"), (ForwardPass, "push")],
     "acoustic look-ahead": [(beam, "look_ahead")],
     "search": [(tokens, "advance")],
-    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (transcription, "confusion_network")],
-    "adaptation": [(decoder, "expand"), (decoder, "forward_backward"), (decoder, "fit_transform")],
+    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (transcription.Transcriber, "conclude")],
+    "adaptation": [(decoder, "expand"), (gmm_scorer, "forward_backward"), (gmm_scorer, "fit_transform")],
 }
 
 
@@ -32,9 +34,10 @@ def main() -> None:
     parser.add_argument("manifest")
     parser.add_argument("--model")
     parser.add_argument("--preset", default="default")
+    parser.add_argument("--scorer")
     arguments = parser.parse_args()
     utterances, spent = read_corpus(arguments.manifest).utterances, collections.Counter()
-    ready = asr.Recognizer(arguments.model, preset=arguments.preset)
+    ready = asr.Recognizer(arguments.model, preset=arguments.preset, scorer=arguments.scorer)
     list(ready.transcribe_all(utterances[:1]))
 
     def timed(part, function):
