@@ -15,9 +15,9 @@ from asr.acoustic.fmllr import apply_transform, fit_transform
 from asr.acoustic.forward_backward import Posteriors, forward_backward
 from asr.acoustic.gmm_scorer import GmmScorer
 from asr.acoustic.graphs import expand, transcript_graph
-from asr.acoustic.hybrid import Hybrid
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.model import AcousticModel, Adaptive
+from asr.acoustic.scorer import Scores
 from asr.acoustic.statistics import GaussianStatistics
 from asr.acoustic.vocabulary import SILENCE
 from asr.activity.gate import Gate, pieces
@@ -125,7 +125,8 @@ class _Supervisor:
     def __init__(self, model: Model) -> None:
         self._model, usual = model, SearchSettings(first_beam=11.0)
         self._gmm = GmmScorer(model.acoustic, usual.gaussian_beam, usual.stride, usual.adapt, usual.lm_weight)
-        settings = model.settings("accurate", "hybrid") if model.hybrid else usual
+        self._hybrid = None if model.prefers_gmm else model.hybrid  # the better judge of what was said
+        settings = model.settings("accurate") if self._hybrid else usual
         network = build_network(model.vocabulary, model.lm.words, settings.word_penalty)
         self._decoder = Decoder(model.vocabulary, network, model.lm.automaton, settings)
 
@@ -147,16 +148,20 @@ class _Supervisor:
                 raise InputError("could not be aligned; check its text")
             yield heard
         elif model.hybrid:
-            texts = (self._recognise(model.hybrid, own) for own in energies)
+            texts = map(self._recognise, energies, voice)
             yield from filter(None, map(self._align, energies, voice, texts))
         else:
             for features in voice:
                 alignment = self._gmm.guess_alignment([features], self._decoder.first_pass)
                 yield _Heard(features, alignment.speech_posteriors(model.acoustic.final_hmms), [])
 
-    def _recognise(self, hybrid: Hybrid, energies: np.ndarray) -> list[str]:
-        scores = hybrid.log_likelihoods(energies[:, -FINE_BANDS:] @ warp(self._model.sample_rate))
-        segments, vocabulary = self._decoder.search(hybrid.topology).decode([scores]).segments, self._model.vocabulary
+    def _recognise(self, energies: np.ndarray, features: np.ndarray) -> list[str]:
+        if self._hybrid:
+            bands = energies[:, -FINE_BANDS:] @ warp(self._model.sample_rate)
+            topology, blocks = Scores(self._hybrid.topology, [self._hybrid.log_likelihoods(bands)])
+        else:
+            topology, blocks = self._gmm.scores(self._model.acoustic.hmms, features)
+        segments, vocabulary = self._decoder.search(topology).decode(blocks).segments, self._model.vocabulary
         spoken = [segment.pronunciation for segment in segments if segment.pronunciation != SILENCE]
         return [vocabulary.words[word] for word in vocabulary.word[spoken]]
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
-from asr.acoustic.scorer import Listener
 from asr.activity.gate import Gate, Speech
 from asr.audio_stream import Reblocker
 from asr.features.front_end import frame_energy
@@ -42,10 +41,10 @@ class Stream:
         # Kernels load now, and not while the first speaker waits.
         noise = np.random.default_rng(0).random(ready.model.sample_rate // 2, np.float32)
         energies = ready.model.front_end.energies(noise, ready.scorer.finer_bands)
-        rehearsal = _Utterance(ready, 0, ready.scorer.listener())
+        rehearsal = _Utterance(ready, 0, None)
         rehearsal.hear(energies, np.ones((len(energies), 2)))
         rehearsal.finish(np.inf)
-        self._earlier, self._guess = ready.scorer.listener(), ""  # the listener that heard the latest words
+        self._memory, self._guess = None, ""  # The memory is that of the listener which heard the latest words.
         self._utterance: _Utterance | None = None
 
     def feed(self, chunk: bytes | npt.ArrayLike) -> list[Partial | Transcript]:
@@ -68,13 +67,13 @@ class Stream:
     def _hear(self, speech: Speech) -> Partial | Transcript | None:
         if self._utterance is None and not speech.frames:
             return None
-        utterance = self._utterance or _Utterance(self._transcriber(), speech.first, self._earlier.successor())
+        utterance = self._utterance or _Utterance(self._transcriber(), speech.first, self._memory)
         self._utterance = utterance
         utterance.hear(speech.energies, speech.probabilities)
         if speech.ends or utterance.should_end():
             transcript, guessed = utterance.finish(self._blocks.seconds), self._guess
             self._utterance, self._guess = None, ""
-            self._earlier = utterance.listener if transcript.words else self._earlier
+            self._memory = utterance.listener.memory() if transcript.words else self._memory
             # With a grammar, even no words is news: something was said that does not match.
             return transcript if transcript.words or guessed or utterance.has_grammar else None
         self._guess, previous = utterance.guess, self._guess
@@ -84,10 +83,10 @@ class Stream:
 class _Utterance:
     """One pass, close behind the audio."""
 
-    def __init__(self, transcriber: Transcriber, first: int, listener: Listener) -> None:
+    def __init__(self, transcriber: Transcriber, first: int, memory: object) -> None:
         self._transcriber, self._loan = transcriber, contextlib.ExitStack()
         self._search = self._loan.enter_context(transcriber.decoder()).live_search(transcriber.scorer.topology)
-        self._start, self.listener, self.guess = first / FRAMES_PER_SECOND, listener, ""
+        self._start, self.listener, self.guess = first / FRAMES_PER_SECOND, transcriber.scorer.listener(memory), ""
         self._waiting: list[np.ndarray] = []  # energies that have yet to be scored
         self._probabilities: list[np.ndarray] = []  # the detector's
         self._loudness = np.zeros(0, np.float32)  # of each frame

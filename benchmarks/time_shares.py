@@ -1,4 +1,7 @@
-"""Where decoding's time goes: python benchmarks/time_shares.py MANIFEST [--model DIR] [--preset NAME] [--scorer NAME]"""
+"""Where decoding's time goes.
+
+python benchmarks/time_shares.py MANIFEST [--model DIR] [--preset NAME] [--scorer NAME]
+"""
 
 import argparse
 import collections

@@ -67,8 +67,10 @@ class GmmScorer:
         frames = with_squares(np.concatenate(voice))
         return forward_backward(graph, hmms, frames, bounds, scale=1 / self.lm_weight, beams=(10.0, 30.0))[0]
 
-    def listener(self) -> "_GmmListener":
-        return _GmmListener(self, self.acoustic.front_end.energies(np.zeros(0, np.float32)))
+    def listener(self, memory: np.ndarray | None = None) -> "_GmmListener":
+        return _GmmListener(
+            self, self.acoustic.front_end.energies(np.zeros(0, np.float32)) if memory is None else memory
+        )
 
 
 class _GmmListener:
@@ -92,8 +94,8 @@ class _GmmListener:
         blocks = self._scorer.scores(hmms, self._features(first, self._scored)).blocks
         return LiveScores(np.hstack([block.T for block in blocks]).T, none, revised)
 
-    def successor(self) -> "_GmmListener":
-        return _GmmListener(self._scorer, self._energies[-_MEMORY:].copy())
+    def memory(self) -> np.ndarray:
+        return self._energies[-_MEMORY:].copy()
 
     def _features(self, first: int, end: int) -> np.ndarray:
         skipped = max(0, min(len(self._energies) - _MEAN_FRAMES, self._earlier + first - CONTEXT))

@@ -68,8 +68,8 @@ class Hybrid:
         """(steps, outputs) for one whole stretch of speech."""
         return ForwardPass(self._scaled).push(energies[:, -BANDS:], last=True)
 
-    def listener(self) -> "_HybridListener":
-        return _HybridListener(self._scaled, RunningMean(self.network.usual))
+    def listener(self, memory: RunningMean | None = None) -> "_HybridListener":
+        return _HybridListener(self._scaled, copy.deepcopy(memory) or RunningMean(self.network.usual))
 
     def check(self, phones: int) -> None:
         self.tying.check(phones, self.network.outputs)
@@ -87,11 +87,11 @@ class Hybrid:
 
 class _HybridListener:
     def __init__(self, network: AcousticNetwork, mean: RunningMean) -> None:
-        self._network, self._mean, self._pass = network, mean, ForwardPass(network, mean)
+        self._mean, self._pass = mean, ForwardPass(network, mean)
 
     def push(self, energies: np.ndarray, *, last: bool = False) -> LiveScores:
         settled = self._pass.push(energies[:, -BANDS:], last=last)
         return LiveScores(settled, settled[:0] if last else self._pass.peek())
 
-    def successor(self) -> "_HybridListener":
-        return _HybridListener(self._network, copy.deepcopy(self._mean))
+    def memory(self) -> RunningMean:
+        return self._mean

@@ -5,7 +5,7 @@ one language-model weight, and one set of costs, suits them all.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,8 +38,8 @@ class Listener(Protocol):
 
     def push(self, energies: np.ndarray, *, last: bool = False) -> LiveScores: ...
 
-    def successor(self) -> "Listener":
-        """For the next utterance, with what this one has shown of the voice and the microphone."""
+    def memory(self) -> Any:
+        """What it has learnt of the voice and the microphone, for the next utterance's listener."""
 
 
 class Scorer(Protocol):
@@ -57,4 +57,4 @@ class Scorer(Protocol):
     ) -> Iterator[tuple[int, Scores]]:
         """The number and the scores of each piece that has any sound, in any order."""
 
-    def listener(self) -> Listener: ...
+    def listener(self, memory: Any = None) -> Listener: ...

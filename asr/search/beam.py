@@ -56,7 +56,7 @@ class BeamSearch:
         self.network, self.prior, self.topology, self.settings = network, prior, topology, settings
         self._block, self._scale = block, np.float32(1 / settings.lm_weight)
         self._stay, window = np.log(topology.stay), block + round(_HORIZON_SECONDS / topology.step)
-        capacity, phones = _HEADROOM * settings.most_tokens, topology.tying.members.shape[1]
+        capacity, phones = _HEADROOM * settings.most_tokens, int(network.phone.max()) + 1
         uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
         uses[SILENCE] = len(network.phone)
         self._filled = 0  # columns of emissions that wait to be searched

@@ -48,7 +48,7 @@ def working_folder(
     On success it is removed and, if `tidy`, so are those that other runs left.
     """
     if parent is None:
-        with tempfile.TemporaryDirectory(prefix="nicebeach-") as temporary:
+        with tempfile.TemporaryDirectory(prefix="nicebeach-", ignore_cleanup_errors=True) as temporary:
             yield Path(temporary)
         return
     folder = Path(parent).absolute() / (_PREFIX + _digest(utterances, vocabulary, features))

@@ -1,5 +1,6 @@
 """The training speech as cepstra on disk, in pieces small enough for one worker to hold."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -108,6 +109,12 @@ def prepare(
             shard.at_speed(speed).write(Speech(joined, bounds, voice_bounds, transcripts, names, tuple(problems)))
     speech = shard.read(Speech)
     return len(speech.cepstra), list(filter(None, speech.problems))
+
+
+def is_usable(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocabulary) -> bool:
+    with contextlib.suppress(InputError):
+        return bool(_usable_cepstra(utterance, front_end, vocabulary))
+    return False
 
 
 def describe(utterance: Utterance) -> str:

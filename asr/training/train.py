@@ -26,13 +26,14 @@ from asr.training.expectation import Learnt
 from asr.training.language import prepare_language
 from asr.training.long_recordings import cut_long_recordings
 from asr.training.pronunciations import break_ties
-from asr.training.shards import Shard, divide, prepare
+from asr.training.shards import Shard, Speech, describe, divide, is_usable, prepare
 from asr.training.stages import Trainer
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
 from lm.text import words
+from lm.training import train as train_lm
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +128,9 @@ def training_stages(
             return Model(learnt.acoustic, vocabulary, language_model, letter_to_sound)
 
         utterances = cut_long_recordings(corpus, front_end, quick_model, jobs)
-        utterances, held_out = hold_out(utterances) if recipe else (utterances, [])
+        if recipe:
+            usable = functools.partial(is_usable, front_end=front_end, vocabulary=vocabulary)
+            utterances, held_out = hold_out(utterances, usable)
         with working_folder(work_dir, utterances, vocabulary, features) as folder:
             log.info("Computing features for %d utterances", len(utterances))
             trainer, problems = _trainer(utterances, front_end, vocabulary, workers, folder)
@@ -139,8 +142,13 @@ def training_stages(
                 model = Model(learnt.acoustic, weighted, language_model, letter_to_sound, None, detectable, history)
                 yield Stage(name, model)
             if recipe:
+                accepted = {name for shard in trainer.shards for name in shard.read(Speech).names}
+                utterances = [each for each in utterances if describe(each) in accepted]
+                unbiased = language_model
+                if lm is None and text is None:
+                    unbiased = train_lm(words(each.text or "") for each in utterances)
                 for name, with_network in network_stages(model, utterances, recipe, folder, workers, jobs):
-                    yield Stage(name, with_better_default(with_network, held_out, jobs))
+                    yield Stage(name, with_better_default(with_network, held_out, unbiased, jobs))
 
 
 def _usable(given: CorpusLike) -> Corpus:

@@ -13,7 +13,7 @@ from folders import contents
 from toys import WORDS, sing
 
 import asr
-from asr.corpus import Utterance
+from asr.corpus import Utterance, read_corpus
 from asr.degrade import add_noise
 from asr.scoring import score
 
@@ -39,6 +39,23 @@ def test_the_network_learns_the_language_and_bears_noise(toy_hybrid):
     assert errors(hybrid, said, noisy) < errors(gmm, said, noisy)
 
 
+def test_a_search_uses_the_outputs_that_training_did(toy_hybrid, english):
+    """Training gives an entry only the left half of its context, and a loop only the right."""
+    for model in asr.Model.load(toy_hybrid), english.model:
+        phones, tying = len(model.vocabulary.phone_names), model.hybrid.tying
+        contexts = np.indices((4, phones, phones, phones)).reshape(4, -1).T
+        for k, seen in enumerate([[1, -1, -1, 0], [2, 0, -1, -1]]):
+            np.testing.assert_array_equal(tying.states(contexts)[:, k], tying.states(contexts & seen)[:, k])
+
+
+def test_rows_that_cannot_be_used_are_named_even_if_they_would_be_held_out(toy_corpus, tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "bad.wav").write_text("not audio")
+    corpus = read_corpus(toy_corpus)
+    corpus.utterances += [Utterance(f"bad{number}", tmp_path / "bad.wav", "да") for number in range(60)]
+    assert asr.train(corpus, hybrid=True, epochs=1).hybrid and len(corpus.problems) == 60
+
+
 def test_the_default_is_the_scorer_with_fewer_errors(toy_hybrid, tmp_path):
     from asr.training.neural.train import with_better_default
 
@@ -48,7 +65,9 @@ def test_the_default_is_the_scorer_with_fewer_errors(toy_hybrid, tmp_path):
     soundfile.write(
         tmp_path / "a.wav", 0.5 * add_noise(samples, rng.standard_normal(len(samples), np.float32), 3), 16000
     )
-    with_better_default(model, [Utterance("a", tmp_path / "a.wav", " ".join(said))], 1).save(tmp_path / "model")
+    with_better_default(model, [Utterance("a", tmp_path / "a.wav", " ".join(said))], model.lm, 1).save(
+        tmp_path / "model"
+    )
     assert asr.Recognizer(tmp_path / "model").settings.scorer == "hybrid"
 
 

@@ -13,7 +13,18 @@ from asr.acoustic.graphs import expand, transcript_graph
 from asr.acoustic.hybrid import ENTRY, LOOP
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.network import BANDS
-from asr.acoustic.tying import LEAF, LEFT, PHONE, POSITION, RIGHT, STATES_PER_PHONE, WORD_END, WORD_START, Tying
+from asr.acoustic.tying import (
+    LEAF,
+    LEFT,
+    PHONE,
+    POSITION,
+    POSITIONS,
+    RIGHT,
+    STATES_PER_PHONE,
+    WORD_END,
+    WORD_START,
+    Tying,
+)
 from asr.acoustic.vocabulary import SILENCE
 from asr.audio import read_audio
 from asr.corpus import Utterance
@@ -30,6 +41,7 @@ from lm.files import replacing
 from lm.text import words
 
 FINE_BANDS = 2 * BANDS + 1  # Each of the network's triangles is a sum of three of these, which can be warped first.
+_SEEN_EDGE = {ENTRY: WORD_START, LOOP: WORD_END}  # of its word
 _EDGE_FRAMES = 35  # of silence that are kept at each end of an utterance
 _LEAST_ENERGY = 1e-12
 _PHONE = np.dtype([("phone", "i4"), ("frames", "i4"), ("starts_word", "?"), ("starts_utterance", "?")])
@@ -118,7 +130,17 @@ def _tie(statistics: ContextStatistics, phones: int, outputs: int) -> Tying:
     unused = slice(LOOP + 1, phones * STATES_PER_PHONE, STATES_PER_PHONE)
     used[unused], tying.target[unused] = False, 0
     tying.target[used] = np.arange(used.sum())
-    return tying
+    return _blind_to_the_other_edge(tying)
+
+
+def _blind_to_the_other_edge(tying: Tying) -> Tying:
+    """The trees saw only half of each position. A search asks with all of it, and must get the same answers."""
+    members, state = tying.members.copy(), np.arange(len(tying.column)) % STATES_PER_PHONE
+    for node in np.flatnonzero(tying.column != LEAF).tolist():
+        state[tying.target[node] : tying.target[node] + 2] = state[node]
+        if tying.column[node] == POSITION:
+            members[node, :POSITIONS] = members[node, np.arange(POSITIONS) & _SEEN_EDGE[state[node]]]
+    return tying._replace(members=members)
 
 
 def _align(voices: list[list[Utterance]], *, model: Model) -> tuple[list[Aligned], ContextStatistics] | None:
@@ -151,6 +173,6 @@ def _statistics(path: Alignment, frames: np.ndarray) -> ContextStatistics:
     """An entry knows only what came before it, and a loop only what comes next. That keeps the denominator small."""
     node, k = np.divmod(path.state, STATES_PER_PHONE)
     contexts, entering = path.context[node], k == 0
-    contexts[:, POSITION] &= np.where(entering, WORD_START, WORD_END)
+    contexts[:, POSITION] &= np.where(entering, _SEEN_EDGE[ENTRY], _SEEN_EDGE[LOOP])
     contexts[entering, RIGHT] = contexts[~entering, LEFT] = SILENCE
     return ContextStatistics.of(path, contexts, np.where(entering, ENTRY, LOOP), frames)

@@ -126,7 +126,7 @@ class Fitter:
                 loss = self._cross_entropy(hidden[some], likeliest[some])
                 outcomes, gradients = [scores, loss], [gradient, torch.full_like(loss, _CLASSIFIER_WEIGHT)]
         torch.autograd.backward(outcomes, gradients)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         share = min((self._done + 1) / _WARM_UP, 1, 1.25 * (1 - self._done / self._plan.updates))
         for optimiser, rate in (self._muon, _MUON_RATE), (self._adam, _ADAM_RATE):
             optimiser.param_groups[0]["lr"] = share * rate

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import importlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from asr.training.neural.lfmmi import count_phones
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.jit import fingerprint
+from lm.model import NgramModel
 from lm.text import words
 
 log = logging.getLogger(__name__)
@@ -60,17 +61,21 @@ class Recipe(NamedTuple):
         return cls([recording for recording in recordings if recording.any()], epochs)
 
     def digest(self) -> str:
-        digest = hashlib.sha256(f"{fingerprint('asr.training.neural.fitting')} {self.epochs}".encode())
+        digest = hashlib.sha256(repr(self.epochs).encode())
         for recording in self.noises:
             digest.update(recording.tobytes())
         return digest.hexdigest()[:16]
 
 
-def hold_out(utterances: Sequence[Utterance]) -> tuple[list[Utterance], list[Utterance]]:
+def hold_out(
+    utterances: Sequence[Utterance], is_usable: Callable[[Utterance], bool]
+) -> tuple[list[Utterance], list[Utterance]]:
     """Those to train on, and a few that are kept from both scorers, to find which is the more accurate."""
     spoken = sum(len(words(each.text or "")) for each in utterances)
-    stride = max(_HELD_OUT_ONE_IN, spoken // _HELD_OUT_WORDS)
-    held_out = sorted(utterances, key=lambda each: each.id)[stride - 1 :: stride]
+    one_in = max(_HELD_OUT_ONE_IN, spoken // _HELD_OUT_WORDS)
+    # Ids often count through a list of prompts, so a regular choice might always take the same prompt.
+    shuffled = sorted(utterances, key=lambda each: hashlib.sha256(each.id.encode()).digest())
+    held_out = list(filter(is_usable, shuffled[: len(utterances) // one_in]))  # Training names any that are not.
     ids = {each.id for each in held_out}
     return [each for each in utterances if each.id not in ids], held_out
 
@@ -82,6 +87,8 @@ def network_stages(
     from asr.training.neural.fitting import Fitter, Plan
 
     log.info("Aligning the speech for the network")
+    folder = folder / fingerprint("asr.training.neural.fitting")  # so that a changed program starts afresh
+    folder.mkdir(exist_ok=True)
     examples = prepare_examples(utterances, model, folder, workers)
     plan, phone_counts = Plan.for_speech(examples.hours, recipe.epochs), count_phones(examples.labels)
     augmenter = Augmenter(model.sample_rate, recipe.noises, min(400, 8 + plan.updates // 10))
@@ -91,17 +98,16 @@ def network_stages(
             yield name, dataclasses.replace(model, hybrid=hybrid)
 
 
-def with_better_default(model: Model, held_out: Sequence[Utterance], jobs: int | None) -> Model:
-    """The network becomes the default only if it makes fewer errors."""
+def with_better_default(model: Model, held_out: Sequence[Utterance], lm: NgramModel, jobs: int | None) -> Model:
+    """The network becomes the default only if it makes fewer errors. The `lm` has not seen the `held_out` texts."""
     alone = [dataclasses.replace(each, speaker=None) for each in held_out]
     said, rates = {each.id: each.text or "" for each in alone}, {}
     if not any(map(words, said.values())):
         log.info("There is too little speech to compare the scorers, so the GMM is the default")
         return dataclasses.replace(model, prefers_gmm=True)
     for scorer in "gmm", "hybrid":
-        results = Recognizer(model, scorer=scorer).transcribe_all(alone, jobs=jobs)
-        heard = {key: getattr(result, "text", "") for key, result in zip(said, results, strict=True)}
-        rates[scorer] = score(said, heard).wer
+        results = Recognizer(dataclasses.replace(model, language=lm), scorer=scorer).transcribe_all(alone, jobs=jobs)
+        rates[scorer] = score(said, {key: str(result) for key, result in zip(said, results, strict=True)}).wer
     better = min(rates, key=rates.__getitem__)
     news = len(alone), rates["gmm"], rates["hybrid"], better
     log.info("WER on %d held-out utterances: gmm %.1f%%, hybrid %.1f%%. The default scorer is %s", *news)
