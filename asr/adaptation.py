@@ -15,6 +15,7 @@ from asr.acoustic.fmllr import apply_transform, fit_transform
 from asr.acoustic.forward_backward import Posteriors, forward_backward
 from asr.acoustic.gmm_scorer import GmmScorer
 from asr.acoustic.graphs import expand, transcript_graph
+from asr.acoustic.hybrid import HybridScorer
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.model import AcousticModel, Adaptive
 from asr.acoustic.scorer import Scores
@@ -120,12 +121,12 @@ def _gather(model: Model, corpus: Corpus) -> _Heard:
 
 
 class _Supervisor:
-    """Aligns speech with its text or, where it has none, with what the model makes of it."""
+    """Aligns speech with its text or, where it has none, with what the better scorer makes of it."""
 
     def __init__(self, model: Model) -> None:
         self._model, usual = model, SearchSettings(first_beam=11.0)
         self._gmm = GmmScorer(model.acoustic, usual.gaussian_beam, usual.stride, usual.adapt, usual.lm_weight)
-        self._hybrid = None if model.prefers_gmm else model.hybrid  # the better judge of what was said
+        self._hybrid = HybridScorer(model.hybrid) if model.hybrid and not model.prefers_gmm else None
         settings = model.settings("accurate") if self._hybrid else usual
         network = build_network(model.vocabulary, model.lm.words, settings.word_penalty)
         self._decoder = Decoder(model.vocabulary, network, model.lm.automaton, settings)

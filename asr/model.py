@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr.acoustic.gmm_scorer import GmmScorer
-from asr.acoustic.hybrid import Hybrid
+from asr.acoustic.hybrid import Hybrid, HybridScorer
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.scorer import Scorer
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
@@ -183,8 +183,10 @@ class Model:
     def scorer(self, settings: SearchSettings) -> Scorer:
         """What turns audio into scores for a search with these settings."""
         if self.hybrid and self.settings(settings).scorer == "hybrid":
-            return self.hybrid
-        return GmmScorer(self.acoustic, settings.gaussian_beam, settings.stride, settings.adapt, settings.lm_weight)
+            return HybridScorer(self.hybrid, settings.garbage)
+        return GmmScorer(
+            self.acoustic, settings.gaussian_beam, settings.stride, settings.adapt, settings.lm_weight, settings.garbage
+        )
 
     def with_language(self, *, lm: NgramModel | None = None, lexicon: Lexicon | None = None) -> "Model":
         """The same acoustic model with another language model, lexicon or both.

@@ -143,7 +143,7 @@ class Transcriber:
         lattice = lattice_of(search, self.model.vocabulary).between(start, latest)
         lattice = (lattice if self.rescoring is None else rescore(lattice, self.rescoring)).with_own_words()
         hybrid = self.model.hybrid
-        weights = hybrid.tuning.confidence if hybrid and self.scorer is hybrid else GMM_WEIGHTS
+        weights = hybrid.tuning.confidence if hybrid and self.settings.scorer == "hybrid" else GMM_WEIGHTS
         words = choose_words(confusion_network(lattice, self.settings.lattice_beam), weights)
         return Transcript(tuple(words), (lattice,), self.settings.lattice_beam)
 

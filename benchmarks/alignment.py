@@ -1,6 +1,6 @@
 """Alignment's accuracy, robustness and speed.
 
-    python benchmarks/alignment.py DATA boundaries|long|speed [--model DIR] [--seed N] [--times N]
+    python benchmarks/alignment.py DATA boundaries|long|speed [--model DIR] [--scorer NAME] [--seed N] [--times N]
 
 `boundaries` compares with TextGrids that people made, and with the same audio delayed, resampled and made noisy.
 `long` joins dev-quick (`--times` over), leaves 5% of its sentences out of the text and puts as many foreign ones in.
@@ -37,7 +37,11 @@ def boundaries(arguments: argparse.Namespace, _: Path) -> None:
 
     import asr
 
-    aligner, folder, errors = asr.Aligner(arguments.model), arguments.data / "formats/praatio", []
+    aligner, folder, errors = (
+        asr.Aligner(arguments.model, scorer=arguments.scorer),
+        arguments.data / "formats/praatio",
+        [],
+    )
     for audio, grid in ("bobby.wav", "bobby_words.TextGrid"), ("mary.wav", "mary.TextGrid"):
         marked = textgrid.openTextgrid(str(folder / grid), includeEmptyIntervals=False).getTier("word").entries
         found = edges(aligner.align(folder / audio, " ".join(word.label for word in marked)))
@@ -114,10 +118,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model")
+    parser.add_argument("--scorer", default="gmm")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--times", type=int, default=1)
     arguments = parser.parse_args()
-    arguments.options = ["--model", arguments.model] if arguments.model else []
+    arguments.options = ["--scorer", arguments.scorer, *["--model", arguments.model] * bool(arguments.model)]
     with tempfile.TemporaryDirectory() as scratch:
         jobs[arguments.job](arguments, Path(scratch))
 

@@ -32,6 +32,7 @@ class GmmScorer:
     stride: int
     adapt: bool
     lm_weight: float
+    garbage: float | None = None
     finer_bands = 0
 
     @property
@@ -57,7 +58,12 @@ class GmmScorer:
             yield from ((i, self.scores(hmms, features)) for i, features in zip(group, voice, strict=True))
 
     def scores(self, hmms: Hmms, features: np.ndarray) -> Scores:
-        return Scores(hmms.topology, hmms.score_blocks(features, self.gaussian_beam, self.stride))
+        def with_garbage(block: np.ndarray) -> np.ndarray:
+            if self.garbage is not None:
+                block[:, hmms.topology.noise_outputs] = block.max(axis=1, keepdims=True) - np.float32(self.garbage)
+            return block
+
+        return Scores(hmms.topology, map(with_garbage, hmms.score_blocks(features, self.gaussian_beam, self.stride)))
 
     def guess_alignment(self, voice: Sequence[np.ndarray], first_pass: FirstPass) -> Alignment:
         """The alignment of some features, with a first pass's alternatives in place of a transcript."""

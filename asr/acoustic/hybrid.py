@@ -1,7 +1,6 @@
 """The hybrid: a network in place of the mixtures, for the same lexicon, language model and search."""
 
 import copy
-import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.diphones import PhoneCounts, PhoneLoop
 from asr.acoustic.network import BANDS, STEP, AcousticNetwork, ForwardPass
 from asr.acoustic.scorer import USUAL_LM_WEIGHT, FirstPass, LiveScores, Scores
 from asr.acoustic.topology import Topology
@@ -16,9 +16,8 @@ from asr.acoustic.tying import Tying
 from asr.arrays import require, within
 from asr.features.causal import RunningMean
 from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recurrent import Dense
 
-ENTRY, LOOP = range(2)  # the two states of a phone
+_VOICE_FRAMES = 800  # in the sample that starts a known voice's running mean
 
 
 class Tuning(NamedTuple):
@@ -30,25 +29,14 @@ class Tuning(NamedTuple):
     confidence: np.ndarray  # float32: see `asr.confidence`
 
 
-class PhoneCounts(NamedTuple):
-    """How often each phone followed each pair of phones in training. Adapting needs them for MMI's denominator."""
-
-    trigrams: np.ndarray  # int32 (kinds, 5): three phones, and whether the second and the third start words
-    counts: np.ndarray  # int32 (kinds)
-
-
 @dataclass(frozen=True)
 class Hybrid:
-    """It is a `Scorer`."""
+    """A network, and all that is saved with it."""
 
     network: AcousticNetwork
     tying: Tying
     tuning: Tuning
     phone_counts: PhoneCounts
-
-    @property
-    def finer_bands(self) -> int:
-        return BANDS
 
     @functools.cached_property
     def topology(self) -> Topology:
@@ -56,42 +44,69 @@ class Hybrid:
         free = np.ones(self.network.outputs, np.float32)
         return Topology(self.tying, (False, True), (True, True), free, free, STEP / FRAMES_PER_SECOND)
 
-    def score(
-        self, pieces: Sequence[np.ndarray], first_pass: FirstPass | None = None, *, one_voice: bool = False
-    ) -> Iterator[tuple[int, Scores]]:
-        """It needs no first pass."""
-        for number, energies in enumerate(pieces):
-            if energies.any():
-                yield number, Scores(self.topology, [self.log_likelihoods(energies)])
-
-    def log_likelihoods(self, energies: np.ndarray) -> np.ndarray:
-        """(steps, outputs) for one whole stretch of speech."""
-        return ForwardPass(self._scaled).push(energies[:, -BANDS:], last=True)
-
-    def listener(self, memory: RunningMean | None = None) -> "_HybridListener":
-        return _HybridListener(self._scaled, copy.deepcopy(memory) or RunningMean(self.network.usual))
+    @functools.cached_property
+    def phone_loop(self) -> PhoneLoop:
+        return PhoneLoop.of(self.phone_counts, self.tying)
 
     def check(self, phones: int) -> None:
         self.tying.check(phones, self.network.outputs)
         trigrams, counts = self.phone_counts
-        require(trigrams.shape == (*counts.shape, 5) and within(counts, 1, 2**31), "the phone counts are broken")
-        require(within(trigrams[:, :3], 0, phones) and within(trigrams[:, 3:], 0, 2), "the phone counts are broken")
+        fitting = len(counts) > 0 and trigrams.shape == (*counts.shape, 5) and within(counts, 1, 2**31)
+        require(fitting and within(trigrams[:, :3], 0, phones) and within(trigrams[:, 3:], 0, 2), "bad phone counts")
         scale, _, beams, confidence = self.tuning
         require(scale > 0 and beams.shape == (3,) and confidence.shape == (5,), "the network's tuning is broken")
 
-    @functools.cached_property
-    def _scaled(self) -> AcousticNetwork:
-        scale = np.float32(self.tuning.acoustic_scale * USUAL_LM_WEIGHT)
-        return dataclasses.replace(self.network, exit=Dense(*(scale * part for part in self.network.exit)))
+
+@dataclass(frozen=True)
+class HybridScorer:
+    """With `garbage`, the noise phone scores that much a frame below a loop of all phones."""
+
+    hybrid: Hybrid
+    garbage: float | None = None
+    finer_bands = BANDS
+
+    @property
+    def topology(self) -> Topology:
+        return self.hybrid.topology
+
+    def score(
+        self, pieces: Sequence[np.ndarray], first_pass: FirstPass, *, one_voice: bool
+    ) -> Iterator[tuple[int, Scores]]:
+        """It needs no first pass. For pieces of `one_voice`, the running mean starts from a sample of them all."""
+        mean = RunningMean(self.hybrid.network.usual)
+        if one_voice and pieces:
+            stride = 1 + sum(map(len, pieces)) // _VOICE_FRAMES
+            mean.push(np.concatenate([energies[::stride, -BANDS:] for energies in pieces]))
+        for number, energies in enumerate(pieces):
+            if energies.any():
+                yield number, Scores(self.topology, [self.log_likelihoods(energies, mean)])
+
+    def log_likelihoods(self, energies: np.ndarray, mean: RunningMean | None = None) -> np.ndarray:
+        """(steps, outputs) for one whole stretch of speech."""
+        return self.listener(mean).push(energies, last=True).settled
+
+    def listener(self, memory: RunningMean | None = None) -> "_HybridListener":
+        return _HybridListener(self, copy.deepcopy(memory) or RunningMean(self.hybrid.network.usual))
 
 
 class _HybridListener:
-    def __init__(self, network: AcousticNetwork, mean: RunningMean) -> None:
-        self._mean, self._pass = mean, ForwardPass(network, mean)
+    def __init__(self, scorer: HybridScorer, mean: RunningMean) -> None:
+        self._hybrid, self._garbage = scorer.hybrid, scorer.garbage
+        self._mean, self._pass = mean, ForwardPass(scorer.hybrid.network, mean)
+        self._alpha = None if scorer.garbage is None else scorer.hybrid.phone_loop.initial
 
     def push(self, energies: np.ndarray, *, last: bool = False) -> LiveScores:
-        settled = self._pass.push(energies[:, -BANDS:], last=last)
-        return LiveScores(settled, settled[:0] if last else self._pass.peek())
+        settled, self._alpha = self._finished(self._pass.push(energies[:, -BANDS:], last=last))
+        return LiveScores(settled, settled[:0] if last else self._finished(self._pass.peek())[0])
 
     def memory(self) -> RunningMean:
         return self._mean
+
+    def _finished(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """The network's scores on a GMM's scale and with any garbage, and the phone loop's alpha after them."""
+        scale, alpha = np.float32(self._hybrid.tuning.acoustic_scale * USUAL_LM_WEIGHT), self._alpha
+        if alpha is not None and self._garbage is not None:
+            alpha, any_speech = self._hybrid.phone_loop.follow(alpha, scores)
+            scores[:, self._hybrid.topology.noise_outputs] = any_speech[:, None] - self._garbage * STEP / scale
+        scores *= scale
+        return scores, alpha

@@ -14,7 +14,7 @@ from asr.acoustic.fmllr import apply_transform, fit_transform
 from asr.acoustic.forward_backward import Alignment, forward_backward
 from asr.acoustic.graphs import TriphoneGraph
 from asr.acoustic.hmms import Hmms
-from asr.acoustic.hybrid import Hybrid
+from asr.acoustic.hybrid import Hybrid, HybridScorer
 from asr.acoustic.mixtures import with_squares
 from asr.features.front_end import subtract_means
 from asr.features.recordings import Recording
@@ -22,7 +22,8 @@ from asr.model import Model
 
 _GAUSSIAN_BEAM = 12.0
 # A network's scores are sharper than a GMM's, for which the aligner's costs were set.
-_NETWORK_SCALE, _NETWORK_FILLER = np.float32(0.35), np.float32(14)
+_NETWORK_SCALE = np.float32(0.6)
+_NETWORK_GARBAGE = 1.0
 
 
 class Problem(NamedTuple):
@@ -71,17 +72,15 @@ class GmmScoring:
 
 
 class NetworkScoring:
-    """Its rows are scores, less the filler's, which is a little below each step's best."""
+    """Its rows are scores, less the filler's, which is a little below that of a loop of all phones."""
 
     def __init__(self, hybrid: Hybrid) -> None:
-        self._hybrid, self.topology, self.finer_bands = hybrid, hybrid.topology, hybrid.finer_bands
+        self._scorer = HybridScorer(hybrid, _NETWORK_GARBAGE)
+        self.topology, self.finer_bands = self._scorer.topology, self._scorer.finer_bands
 
     def observe(self, voice: Sequence[Recording]) -> list[np.ndarray]:
-        tables = [np.multiply(self._hybrid.log_likelihoods(part.bands), _NETWORK_SCALE, order="C") for part in voice]
-        for scores in tables:
-            scores -= scores.max(axis=1, keepdims=True) - _NETWORK_FILLER
-            scores[:, self.topology.noise_outputs] = 0
-        return tables
+        tables, noise = (self._scorer.log_likelihoods(part.bands) for part in voice), self.topology.noise_outputs[:1]
+        return [np.multiply(scores - scores[:, noise], _NETWORK_SCALE, order="C") for scores in tables]
 
     def score_blocks(self, rows: np.ndarray) -> Iterable[np.ndarray]:
         return [rows / _NETWORK_SCALE]

@@ -26,10 +26,14 @@ from lm.grammar import Grammar
 GrammarLike = Grammar | PathLike | list[str] | tuple[str, ...] | Any  # Any is for an nltk.CFG.
 
 _USUAL = SearchSettings(beam=13.0, most_tokens=800, lm_weight=12.0, lattice_beam=5.0, adapt=False, garbage=5.5)
-GRAMMAR_PRESETS = {
+_GMM_PRESETS = {
     "fast": dataclasses.replace(_USUAL, beam=11.0, most_tokens=300, gaussian_beam=12.0, stride=3),
     "default": dataclasses.replace(_USUAL, gaussian_beam=16.0, stride=2),
     "accurate": dataclasses.replace(_USUAL, beam=18.0, most_tokens=4000, first_beam=14.0, adapt=True),
+}
+_HYBRID_PRESETS = {
+    name: SearchSettings(beam=beam, most_tokens=tokens, lattice_beam=5.0, garbage=0.0)
+    for name, beam, tokens in [("fast", 9.0, 200), ("default", 11.0, 400), ("accurate", 14.0, 2000)]
 }
 _MOST_READINGS = 16  # of one written token
 _LEAST_PAUSE = 2.0  # seconds between two commands in a file
@@ -41,8 +45,10 @@ _POSTERIOR_SCALE = 0.4
 
 def grammar_settings(preset: str | SearchSettings, scorer: str | None) -> SearchSettings:
     """The grammar preset of this name, or the user's own settings with garbage allowed."""
-    settings = GRAMMAR_PRESETS[preset] if isinstance(preset, str) else preset
-    return dataclasses.replace(settings, garbage=settings.garbage or _USUAL.garbage, scorer=scorer)
+    presets = _HYBRID_PRESETS if scorer == "hybrid" else _GMM_PRESETS
+    settings = presets[preset] if isinstance(preset, str) else preset
+    garbage = presets["default"].garbage if settings.garbage is None else settings.garbage
+    return dataclasses.replace(settings, garbage=garbage, scorer=scorer)
 
 
 def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None) -> Grammar:

@@ -96,9 +96,6 @@ class BeamSearch:
             free = self._work.emissions[:, self._filled :][:, : len(log_likelihoods)]
             taken, log_likelihoods = log_likelihoods[: free.shape[1]], log_likelihoods[free.shape[1] :]
             np.add(taken.T, self._stay[:, None], out=free)
-            if (garbage := self.settings.garbage) is not None:
-                noise, floor = self.topology.noise_outputs, taken.max(axis=1) - garbage * self.topology.frames_per_step
-                free[noise] = floor + self._stay[noise, None]
             free *= self._scale
             self._filled += len(taken)
             if self._filled == self._work.emissions.shape[1]:

@@ -23,7 +23,7 @@ class SearchSettings:
     adapt: bool = True
     first_beam: float = 7.5  # for the pass that only serves adaptation
     stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
-    garbage: float | None = None  # If given, the noise phone scores this far below each frame's best state.
+    garbage: float | None = None  # If given, the noise phone takes any speech, at this cost a frame.
     scorer: str | None = None  # "gmm" or "hybrid"; None is the model's more accurate
 
     def __post_init__(self) -> None:

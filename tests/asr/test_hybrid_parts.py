@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from asr.acoustic.hybrid import ENTRY, LOOP
+from asr.acoustic.diphones import ENTRY, LOOP, PhoneLoop
 from asr.acoustic.network import BANDS, MARGIN, STEP, TRUNK_STEP, ForwardPass, inputs_of
 from asr.acoustic.tying import Tying
 from asr.features.causal import RunningMean
@@ -171,3 +171,16 @@ def test_mmi_sums_over_all_paths_and_has_its_gradient(seed):
     direction = rng.normal(size=scores.shape)
     slope = (objective(scores + 1e-5 * direction) - objective(scores - 1e-5 * direction)) / 2e-5
     assert np.sum(found.of_scores * direction) == pytest.approx(slope, abs=1e-3)
+
+
+@pytest.mark.kernels
+def test_the_phone_loop_sums_over_all_phones_in_any_blocks():
+    rng = np.random.default_rng(0)
+    labels, scores = random_labels(rng, 200), rng.normal(0, 1, (9, 12)).astype(np.float32)
+    graph = PhoneLoop.of(lfmmi.count_phones(labels), labels.tying)
+    onward, alpha = (graph.right[:, None] == graph.left) * graph.probability, graph.initial
+    np.testing.assert_allclose(onward.sum(axis=1), 1)
+    for step in np.exp(scores):
+        alpha = alpha * step[graph.loop] + (alpha * step[graph.entry]) @ onward
+    middle, first = graph.follow(graph.initial, scores[:4])
+    assert first.sum() + graph.follow(middle, scores[4:])[1].sum() == pytest.approx(np.log(alpha.sum()), abs=0.01)

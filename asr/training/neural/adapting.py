@@ -6,13 +6,14 @@ import logging
 
 import numpy as np
 
+from asr.acoustic.diphones import LARGEST_SCORE
 from asr.acoustic.hybrid import Hybrid
 from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.training.neural.augmentation import Augmenter
 from asr.training.neural.backpropagation import differentiate
 from asr.training.neural.batches import CHUNK_FRAMES, Batches
 from asr.training.neural.examples import Examples
-from asr.training.neural.lfmmi import LARGEST_SCORE, build_denominator, mmi_gradient
+from asr.training.neural.lfmmi import build_denominator, mmi_gradient
 
 log = logging.getLogger(__name__)
 

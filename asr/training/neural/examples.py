@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.diphones import ENTRY, LOOP
 from asr.acoustic.forward_backward import Alignment, forward_backward
 from asr.acoustic.graphs import expand, transcript_graph
-from asr.acoustic.hybrid import ENTRY, LOOP
 from asr.acoustic.mixtures import with_squares
 from asr.acoustic.network import BANDS
 from asr.acoustic.tying import (

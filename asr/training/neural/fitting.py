@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from asr.acoustic.diphones import LARGEST_SCORE
 from asr.acoustic.network import STEP, AcousticNetwork
 from asr.acoustic.tying import LEAF
 from asr.features.mfcc import FRAMES_PER_SECOND
@@ -20,7 +21,7 @@ from asr.training.neural.augmentation import Augmenter
 from asr.training.neural.batches import CHUNK_FRAMES, STEPS, Batch, Batches
 from asr.training.neural.examples import Examples
 from asr.training.neural.layers import TrainableNetwork
-from asr.training.neural.lfmmi import LARGEST_SCORE, Numerators, build_denominator, mmi_gradient
+from asr.training.neural.lfmmi import Numerators, build_denominator, mmi_gradient
 from asr.training.neural.optimiser import Muon
 from lm.files import replacing
 
@@ -47,7 +48,7 @@ class Plan(NamedTuple):
         """More speech supports a larger network, and needs fewer `epochs` (passes over it)."""
         width = 32 * round(np.clip(4.3 * hours**0.2, 3, 12))
         blocks, chunks = (10, 32) if hours > 2 else (6, 16)
-        epochs = epochs or float(np.clip(115 * hours**-0.4, 8, 200))
+        epochs = epochs or float(np.clip(155 * hours**-0.4, 8, 200))
         batch_hours = chunks * CHUNK_FRAMES / FRAMES_PER_SECOND / 3600
         return cls(width, blocks, chunks, max(2, round(epochs * hours / batch_hours)))
 

@@ -2,26 +2,21 @@
 
 The numerator sums over the ways to time the right phones, and the denominator over all phones, weighted by a phone
 trigram. The gradient for an output at a step is its occupancy in the first less that in the second.
-
-A phone is one step of its entry output, and then any number of its loop output. The entry depends on the phone before
-and the loop on the phone after, so both graphs need only one state for each *diphone*: a pair of phones, and whether a
-word ends between them. In that state a path loops in the left phone, or enters the right one and picks a new diphone.
+Both are graphs of diphones.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.hybrid import ENTRY, LOOP, PhoneCounts
-from asr.acoustic.tying import WORD_END, WORD_START
-from asr.acoustic.vocabulary import MOST_PHONES, SILENCE
+from asr.acoustic.diphones import PhoneCounts, numbered, outputs_of
+from asr.acoustic.vocabulary import SILENCE
 from asr.training.neural.examples import Labels
 from lm.arrays import offsets
 from lm.jit import inlined, kernel, unsigned
 
 TOLERANCE = 2  # steps by which a phone may start before or after the GMM's alignment has it
 LEAK = 0.05  # the share of the denominator's paths that may jump to any state, at each step
-LARGEST_SCORE = 30.0  # Beyond this, products of likelihoods could overflow.
 _F = np.float32
 _TOGETHER = 4  # arcs that are summed at once
 
@@ -64,33 +59,25 @@ class Numerators(NamedTuple):
 def count_phones(labels: Labels) -> PhoneCounts:
     diphones = _diphones(labels)
     rows = np.column_stack([diphones[:-1, :2], diphones[1:, 1], diphones[:-1, 2], diphones[1:, 2]])
-    _, first, counts = np.unique(_numbered(rows), return_index=True, return_counts=True)
+    _, first, counts = np.unique(numbered(rows), return_index=True, return_counts=True)
     return PhoneCounts(rows[first].astype(np.int32), counts.astype(np.int32))
 
 
 def build_denominator(labels: Labels, earlier: PhoneCounts | None = None) -> tuple[Denominator, np.ndarray]:
     """The graph for the labels' phones and any `earlier` ones, and the diphone that leads into each of the former."""
-    trigrams, counts = map(np.concatenate, zip(count_phones(labels), *[earlier] * bool(earlier), strict=True))
-    ends = np.concatenate([trigrams[:, [0, 1, 3]], trigrams[:, [1, 2, 4]]])
-    keys, first, numbers = np.unique(_numbered(ends), return_index=True, return_inverse=True)
-    left, right, between_words = ends[first].T
-    unasked = np.full(len(keys), SILENCE)
-    entry = labels.tying.states(np.column_stack([WORD_START * between_words, left, right, unasked]))[:, ENTRY]
-    loop = labels.tying.states(np.column_stack([WORD_END * between_words, unasked, left, right]))[:, LOOP]
+    known = PhoneCounts(*map(np.concatenate, zip(count_phones(labels), *[earlier] * bool(earlier), strict=True)))
+    ends, counts = np.concatenate(known.diphones), known.counts
+    keys, first, numbers = np.unique(numbered(ends), return_index=True, return_inverse=True)
     source, target = np.split(numbers, 2)
     uses = np.bincount(source, counts, len(keys))
     probability, initial = counts / uses[source], (uses + 1) / (uses + 1).sum()
     incoming, outgoing = (_arcs(*pair, probability, len(keys)) for pair in [(target, source), (source, target)])
-    graph = Denominator(entry.copy(), loop.copy(), initial.astype(_F), incoming, outgoing)
-    return graph, np.searchsorted(keys, _numbered(_diphones(labels))).astype(np.int32)
+    graph = Denominator(*outputs_of(ends[first], labels.tying), initial.astype(_F), incoming, outgoing)
+    return graph, np.searchsorted(keys, numbered(_diphones(labels))).astype(np.int32)
 
 
 def _diphones(labels: Labels) -> np.ndarray:
     return np.column_stack([np.append(SILENCE, labels.phone[:-1]), labels.phone, labels.starts_word])
-
-
-def _numbered(rows: np.ndarray) -> np.ndarray:
-    return np.ravel_multi_index(tuple(rows.T), (MOST_PHONES,) * rows.shape[1])
 
 
 def _arcs(row: np.ndarray, other: np.ndarray, probability: np.ndarray, rows: int) -> Arcs:

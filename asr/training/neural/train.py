@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 
 # Chosen on LibriSpeech's dev-clean, for a network of five hours.
 USUAL_TUNING = Tuning(
-    acoustic_scale=0.85,
-    word_penalty=0.0,
+    acoustic_scale=0.8,
+    word_penalty=0.5,
     beams=np.array([8, 9.5, 13], np.float32),
     confidence=np.array([-0.362, -0.68, -0.143, -0.74, 0.026], np.float32),
 )
