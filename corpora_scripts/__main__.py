@@ -86,9 +86,23 @@ def books(folder: Path, listing: Path | None, output: Path) -> None:
     click.echo(output)
 
 
+@main.command("modern-text")
+@click.argument("kind", type=click.Choice(["wikipedia", "markdown", "dialogues", "chat", "meetings", "earnings"]))
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--test", "tests", multiple=True, type=_PATH, help="A corpus whose sentences to leave out. Repeatable.")
+@click.option("--output", "-o", type=_PATH, required=True, help="The text to write; .gz, .xz or .bz2 compresses it.")
+def modern_text(kind: str, folder: Path, tests: tuple[Path, ...], output: Path) -> None:
+    """Wikipedia or transcribed talk in FOLDER as spoken words, one sentence a line."""
+    from corpora_scripts.modern_text import write_modern_text
+
+    logging.getLogger("corpora_scripts").info("%s words", f"{write_modern_text(kind, folder, tests, output):,}")
+    click.echo(output)
+
+
 @main.command("english-model")
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
 @click.option("--books", type=_PATH, required=True, help="The text that the `books` command wrote.")
+@click.option("--text", "texts", multiple=True, type=_PATH, help="One kind of modern text to mix in. Repeatable.")
 @click.option("--cmudict", "dictionary", type=_PATH, required=True, help="CMU's cmudict.dict.")
 @click.option("--output", "-o", type=_PATH, required=True, help="The model's folder.")
 @options.jobs

@@ -45,16 +45,20 @@ def book_sentences(path: PathLike) -> Iterator[list[str]]:
     with open_text(path) as stream:
         text = _ASIDE.sub("", plain_letters(_body(stream.read())))
     for paragraph in _PARAGRAPH_BREAK.split(text):
-        if not _is_prose(paragraph):
-            continue
-        found = list(sentences([spell_out(paragraph.replace("\n", " "))]))
-        if _is_foreign([word for sentence in found for word in sentence]):
-            continue
-        for sentence in found:
-            line = " ".join(sentence)
-            # Leaving out one unspellable word would invent an n-gram, so its whole sentence goes.
-            if _ENGLISH_SPELLING.fullmatch(line) and (words := _OUTER_APOSTROPHE.sub("", line).split()):
-                yield words
+        if _is_prose(paragraph):
+            yield from spoken_sentences(paragraph.replace("\n", " "))
+
+
+def spoken_sentences(paragraph: str) -> Iterator[list[str]]:
+    """The sentences of a line of English as they are read aloud. A line in another language has none."""
+    found = list(sentences([spell_out(paragraph)]))
+    if _is_foreign([word for sentence in found for word in sentence]):
+        return
+    for sentence in found:
+        line = " ".join(sentence)
+        # Leaving out one unspellable word would invent an n-gram, so its whole sentence goes.
+        if _ENGLISH_SPELLING.fullmatch(line) and (words := _OUTER_APOSTROPHE.sub("", line).split()):
+            yield words
 
 
 def _body(text: str) -> str:

@@ -1,6 +1,7 @@
 """The recipe for the bundled English model: LibriSpeech audio, Project Gutenberg books and CMUdict."""
 
 import dataclasses
+import random
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from asr.training.checkpoints import working_folder
 from asr.training.neural.train import Recipe, network_stages
 from asr.words import with_guesses
 from corpora_scripts.english_lm import english_lm
+from corpora_scripts.mixed_lm import mixed_lm
 from lexicon import read_lexicon
 from lm.text import words
 
@@ -18,11 +20,16 @@ EPOCHS = 28
 
 
 def build_english_model(
-    manifests: Sequence[Path], books: Path, dictionary: Path, output: Path, jobs: int | None
+    manifests: Sequence[Path], books: Path, texts: Sequence[Path], dictionary: Path, output: Path, jobs: int | None
 ) -> None:
-    """`books` is the text that the `books` command writes."""
+    """`books` is the text that the `books` command writes, and the `texts`, if any, are from `modern-text`."""
     corpus, cmudict = Corpus(read_without_repeats(manifests)), read_lexicon(dictionary)
-    model = asr.train(corpus, lexicon=cmudict, lm=english_lm(books, cmudict), work_dir=output, jobs=jobs)
+    language = english_lm(books, cmudict)
+    if texts:
+        read_aloud = [words(each.text or "") for each in corpus.utterances]
+        random.Random(0).shuffle(read_aloud)
+        language = mixed_lm(language, read_aloud, texts, cmudict)
+    model = asr.train(corpus, lexicon=cmudict, lm=language, work_dir=output, jobs=jobs)
     model.save(output, compact=True)
 
 

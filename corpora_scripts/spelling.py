@@ -7,6 +7,7 @@ from asr.alignment.abbreviations import TITLES
 from asr.alignment.numbers import MAX_DIGITS, ROMAN, number_words, roman_value
 
 _ABBREVIATIONS = {"etc": "et cetera", "&c": "et cetera", "jr": "junior", "esq": "esquire", "viz": "namely"}
+_CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}
 _PLAIN = {
     "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "ß": "ss", "ø": "o", "Ø": "O", "’": "'", "‘": "'", "“": '"', "”": '"',
     "—": "--", "–": "-", "_": "",
@@ -23,6 +24,13 @@ _DIVISION = re.compile(
 _MONARCH = re.compile(rf"(Henry|Edward|George|Charles|Louis|James|William|Richard|Philip|Napoleon) (?!I\b){ROMAN}\.?")
 _NUMBER = re.compile(r"([$£]?)(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?((?:st|nd|rd|th|d)\b|%)?")
 _DIGIT = re.compile(r"\d")
+_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
+_LARGE_SUM = re.compile(r"([$£€])(\d[\d,.]*) ((?:m|b|tr)illion|thousand)")
+_TIME = re.compile(r"\b(\d{1,2}):(\d\d)\b")
+_DECADE = re.compile(r"\b(1\d\d0|20\d0|[2-9]0)'?s\b")
+_RECENT_YEAR = re.compile(r"(?<![\d,.$£])20[1-9]\d\b(?![,.]\d)")
+_BEFORE_UNIT = re.compile(r"(?<=\d)(?!(?:st|nd|rd|th)\b)(?=[A-Za-z])")
+_MONTH_AND_DAY = re.compile(rf"\b({_MONTH}) (\d{{1,2}})\b(?![,.:]?\d)")
 
 
 def plain_letters(text: str) -> str:
@@ -43,6 +51,23 @@ def spell_out(text: str) -> str:
     if _DIGIT.search(text):
         text = _NUMBER.sub(_number, re.sub(r"\bNo\. ?(?=\d)", "Number ", text))
     return text
+
+
+def modernise(text: str) -> str:
+    """Before `spell_out`: what today's speakers say differently from the readers of old books."""
+    text = text.replace("e.g.", "for example").replace("i.e.", "that is")
+    if not _DIGIT.search(text):
+        return text
+    text = _LARGE_SUM.sub(lambda match: f"{match[2]} {match[3]} {_CURRENCIES[match[1]]}", text.replace("%", " percent"))
+    text = _TIME.sub(_time, text)
+    text = _DECADE.sub(lambda decade: re.sub("y$", "ie", number_words(int(decade[1]), "year")) + "s", text)
+    text = _RECENT_YEAR.sub(lambda year: number_words(int(year[0]), "year"), text)
+    return _BEFORE_UNIT.sub(" ", _MONTH_AND_DAY.sub(r"\1 \2th", text))
+
+
+def _time(match: re.Match[str]) -> str:
+    hours, minutes = match.groups()
+    return hours if minutes == "00" else f"{hours} {minutes.replace('0', 'oh ') if minutes < '10' else minutes}"
 
 
 def _starts_word(match: re.Match[str]) -> bool:

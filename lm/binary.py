@@ -101,16 +101,22 @@ def _unpack_levels(archive: Mapping[str, np.ndarray]) -> Unpacked:
     _require(1 <= len(sizes) <= MAX_ORDER and min(sizes) >= 0 and sum(sizes) <= _MAX_NGRAMS, "impossible sizes")
     words = _unpack_words(_array(archive, "words", "u1").tobytes(), sizes[0])
     start_word, _ = find_marker(words, START), find_marker(words, END)
-    levels: list[Level] = []
+    # The weights come first: they prove that the file is as large as `sizes` claims, before that is allocated.
     for n, size in enumerate(sizes, start=1):
-        # The weights come first: they prove that the file is as large as `size` claims, before that is allocated.
-        log_prob = _unpack_weights(archive, f"log_prob_{n}", size)
-        backoff = _unpack_weights(archive, f"backoff_{n}", size) if n < len(sizes) else np.empty(0, np.float32)
+        _stored_weights(archive, f"log_prob_{n}", size)
+    # All the orders share one array, as in the automaton, which then needs no copy.
+    all_words, log_probs = (np.split(np.empty(sum(sizes), kind), np.cumsum(sizes[:-1])) for kind in ("i4", "f4"))
+    levels: list[Level] = []
+    for n, (size, word, log_prob) in enumerate(zip(sizes, all_words, log_probs, strict=True), start=1):
+        backoff = np.empty(size if n < len(sizes) else 0, np.float32)
+        _unpack_weights(archive, f"log_prob_{n}", log_prob)
+        if n < len(sizes):
+            _unpack_weights(archive, f"backoff_{n}", backoff)
         _require(log_prob.max(initial=0) < np.inf and np.isfinite(backoff).all(), f"a {n}-gram's weight is no number")
         if n == 1:
-            first, word = offsets([size]), np.arange(size, dtype=np.int32)
+            first, word[:] = offsets([size]), np.arange(size)
         else:
-            first, word = np.empty(sizes[n - 2] + 1, np.int32), np.empty(size, np.int32)
+            first = np.empty(sizes[n - 2] + 1, np.int32)
             successors, gaps = _array(archive, f"successors_{n}", "u1"), _array(archive, f"gaps_{n}", "u1")
             _require(_decode_level(successors, gaps, len(words), first, word), f"the {n}-grams do not add up")
         log_prob[word == start_word] = -np.inf
@@ -193,15 +199,20 @@ def _pack_weights(name: str, weights: np.ndarray, bits: int | None) -> dict[str,
     return {name: codes, f"{name}_codebook": codebook}
 
 
-def _unpack_weights(archive: Mapping[str, np.ndarray], name: str, size: int) -> np.ndarray:
+def _stored_weights(archive: Mapping[str, np.ndarray], name: str, size: int) -> np.ndarray:
     stored = _array(archive, name, "<f4", "u1", "<u2")
     _require(len(stored) == size, f"{name} has the wrong length")
+    return stored
+
+
+def _unpack_weights(archive: Mapping[str, np.ndarray], name: str, weights: np.ndarray) -> None:
+    stored = _stored_weights(archive, name, len(weights))
     if stored.dtype.kind == "f":
-        return stored
-    codebook, weights = _array(archive, f"{name}_codebook", "<f4"), np.empty(size, np.float32)
+        weights[:] = stored
+        return
+    codebook = _array(archive, f"{name}_codebook", "<f4")
     _require(stored.max(initial=0) < len(codebook), f"{name} has a code outside its codebook")
     _look_up(codebook, stored, weights)
-    return weights
 
 
 @kernel

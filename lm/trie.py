@@ -118,7 +118,7 @@ def normalised(
 
 def to_automaton(levels: Sequence[Level], start_word: int, end_word: int) -> Automaton:
     """Every n-gram becomes an arc. Those that can matter to a later word also become states, shortest first."""
-    word = np.concatenate([level.word for level in levels])
+    word = _joined([level.word for level in levels])
     next_state = np.full(len(word), NO_STATE, np.int32)
     first_arcs, weights = [np.zeros(1, np.int32)], [np.zeros(1, np.float32)]
     arc_count, state_count = 0, 1
@@ -133,7 +133,7 @@ def to_automaton(levels: Sequence[Level], start_word: int, end_word: int) -> Aut
         backoff_state=np.zeros(state_count, np.int32),
         backoff_weight=np.concatenate(weights),
         word=word,
-        log_prob=np.concatenate([level.log_prob for level in levels]),
+        log_prob=_joined([level.log_prob for level in levels]),
         next_state=next_state,
         start=max(int(next_state[start_word]), 0),
         end_word=end_word,
@@ -141,6 +141,16 @@ def to_automaton(levels: Sequence[Level], start_word: int, end_word: int) -> Aut
     automaton.backoff_state[0] = NO_STATE
     _link_backoff_states(automaton, state_count - len(weights[-1]))
     return automaton
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """End to end, with no copy if they are the parts of one array already."""
+    whole = parts[0].base
+    if isinstance(whole, np.ndarray) and whole.ndim == 1 and len(whole) == sum(map(len, parts)):
+        originals = np.split(whole, np.cumsum([len(part) for part in parts[:-1]]))
+        if all(part.ctypes.data == own.ctypes.data for part, own in zip(parts, originals, strict=True)):
+            return whole
+    return np.concatenate(parts)
 
 
 def to_levels(automaton: Automaton, sizes: Sequence[int]) -> tuple[Level, ...]:

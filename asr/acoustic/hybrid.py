@@ -17,6 +17,7 @@ from asr.arrays import require, within
 from asr.features.causal import RunningMean
 from asr.features.mfcc import FRAMES_PER_SECOND
 
+_BLOCK_FRAMES = 1200
 _VOICE_FRAMES = 800  # in the sample that starts a known voice's running mean
 
 
@@ -79,11 +80,11 @@ class HybridScorer:
             mean.push(np.concatenate([energies[::stride, -BANDS:] for energies in pieces]))
         for number, energies in enumerate(pieces):
             if energies.any():
-                yield number, Scores(self.topology, [self.log_likelihoods(energies, mean)])
+                yield number, Scores(self.topology, self.listener(mean).whole(energies))
 
-    def log_likelihoods(self, energies: np.ndarray, mean: RunningMean | None = None) -> np.ndarray:
+    def log_likelihoods(self, energies: np.ndarray) -> np.ndarray:
         """(steps, outputs) for one whole stretch of speech."""
-        return self.listener(mean).push(energies, last=True).settled
+        return np.concatenate(list(self.listener().whole(energies)))
 
     def listener(self, memory: RunningMean | None = None) -> "_HybridListener":
         return _HybridListener(self, copy.deepcopy(memory) or RunningMean(self.hybrid.network.usual))
@@ -96,11 +97,20 @@ class _HybridListener:
         self._alpha = None if scorer.garbage is None else scorer.hybrid.phone_loop.initial
 
     def push(self, energies: np.ndarray, *, last: bool = False) -> LiveScores:
-        settled, self._alpha = self._finished(self._pass.push(energies[:, -BANDS:], last=last))
+        settled = self._settle(energies, last=last)
         return LiveScores(settled, settled[:0] if last else self._finished(self._pass.peek())[0])
+
+    def whole(self, energies: np.ndarray) -> Iterator[np.ndarray]:
+        """The scores of a whole stretch, in blocks."""
+        blocks = np.array_split(energies, 1 + len(energies) // _BLOCK_FRAMES)
+        return (self._settle(block, last=block is blocks[-1]) for block in blocks)
 
     def memory(self) -> RunningMean:
         return self._mean
+
+    def _settle(self, energies: np.ndarray, *, last: bool) -> np.ndarray:
+        settled, self._alpha = self._finished(self._pass.push(energies[:, -BANDS:], last=last))
+        return settled
 
     def _finished(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The network's scores on a GMM's scale and with any garbage, and the phone loop's alpha after them."""

@@ -21,9 +21,7 @@ from asr.features.recordings import Recording
 from asr.model import Model
 
 _GAUSSIAN_BEAM = 12.0
-# A network's scores are sharper than a GMM's, for which the aligner's costs were set.
-_NETWORK_SCALE = np.float32(0.6)
-_NETWORK_GARBAGE = 1.0
+_NETWORK_GARBAGE = 1.0  # a frame: what the filler pays beyond a loop of all phones
 
 
 class Problem(NamedTuple):
@@ -80,10 +78,10 @@ class NetworkScoring:
 
     def observe(self, voice: Sequence[Recording]) -> list[np.ndarray]:
         tables, noise = (self._scorer.log_likelihoods(part.bands) for part in voice), self.topology.noise_outputs[:1]
-        return [np.multiply(scores - scores[:, noise], _NETWORK_SCALE, order="C") for scores in tables]
+        return [np.subtract(scores, scores[:, noise], order="C") for scores in tables]
 
     def score_blocks(self, rows: np.ndarray) -> Iterable[np.ndarray]:
-        return [rows / _NETWORK_SCALE]
+        return [rows]
 
     def best_path(self, problem: Problem) -> tuple[Alignment, np.ndarray]:
         graph, scores, bounds, beams = problem

@@ -18,7 +18,7 @@ from asr.search.tokens import Workspace, finish_word, note_exit
 from lm.automaton import Automaton, step
 from lm.jit import inlined, int64, kernel
 
-BLOCK = 160  # steps
+_BLOCK_SECONDS = 1.6
 _HORIZON_SECONDS = 0.32  # the least that the forecast sees ahead
 _LINKS_PER_TOKEN = 4  # to begin with
 _HEADROOM = 8  # how far the number of tokens may overshoot its cap before the beam has narrowed
@@ -47,15 +47,15 @@ class BeamSearch:
         topology: Topology,
         settings: SearchSettings,
         cache: LookAhead | None = None,
-        block: int = BLOCK,
+        block: float = _BLOCK_SECONDS,
     ) -> None:
         """Searches of one thread that have the same network and prior can share a `cache`.
 
-        Steps are searched a `block` at a time. A short one answers sooner, but costs more.
+        Steps are searched `block` seconds at a time. A short block answers sooner, but costs more.
         """
         self.network, self.prior, self.topology, self.settings = network, prior, topology, settings
-        self._block, self._scale = block, np.float32(1 / settings.lm_weight)
-        self._stay, window = np.log(topology.stay), block + round(_HORIZON_SECONDS / topology.step)
+        self._block, self._scale = max(1, round(block / topology.step)), np.float32(1 / settings.lm_weight)
+        self._stay, window = np.log(topology.stay), self._block + round(_HORIZON_SECONDS / topology.step)
         capacity, phones = _HEADROOM * settings.most_tokens, int(network.phone.max()) + 1
         uses = np.bincount(network.phone[network.phone >= 0], minlength=phones)
         uses[SILENCE] = len(network.phone)

@@ -11,15 +11,18 @@ import numpy as np
 
 from asr.search.network import ROOT, SILENCE_LEAF, WORD_ENDS, Network
 from lm.automaton import NO_STATE, Automaton, step
-from lm.jit import inlined, int64, subroutine
+from lm.jit import inlined, int64, kernel, subroutine, unsigned
 
 _EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
 _ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
 # A successor is one number, which sorts by leaf: the leaf, and then its cost in steps of 1/64, rounded down.
 _COST_BITS, _STEPS = 11, np.float32(64)
 _MOST_COST = (1 << _COST_BITS) - 1
-_DIRECTORY_BITS = 18
+_DIGIT_BITS, _LEAST_FOR_RADIX = 7, 24  # Three digits cover any leaf.
+_DIRECTORY_BITS = 17
 _RING_SIZE = 1 << 18
+_OLDEST = _RING_SIZE * 7 // 8  # that a list may be and still be copied
+_KEPT_SUCCESSORS = 3_500_000  # Beyond this many, all are forgotten and found again as needed.
 
 
 class LookAhead(NamedTuple):
@@ -32,22 +35,18 @@ class LookAhead(NamedTuple):
     prior: Automaton
     ring: np.ndarray  # _EDGE: lists of edges, the newest overwriting the oldest
     directory: np.ndarray  # _ENTRY: a hash table of where the lists are
-    successors: np.ndarray  # uint32: for each state seen so far, its own n-grams' leaves in tree order
-    successor_range: np.ndarray  # int32 (states, 2); zeros until the state is seen
+    successors: np.ndarray  # uint32: for each state seen, where its list ends and then its n-grams' leaves in order
+    first_successor: np.ndarray  # int32 (states); zero until the state is seen
     used: np.ndarray  # int64: how many edges, and how many successors, have been written
 
 
 def new_lookahead(network: Network, prior: Automaton) -> LookAhead:
     """The arrays are large, but the system gives them memory only as they fill."""
-    states = len(prior.backoff_state)
-    leaves = np.diff(network.first_of_word)
-    successors = states + sum(
-        int(leaves.take(part).sum()) for part in np.array_split(prior.word, 1 + len(prior.word) // 10**5)
-    )
     directory = np.zeros(1 << _DIRECTORY_BITS, _ENTRY)
     used = np.array([_RING_SIZE, 0])  # A lap ahead, so that the empty directory's entries count as overwritten.
-    ring, ranges = np.empty(_RING_SIZE, _EDGE), np.zeros((states, 2), np.int32)
-    return LookAhead(network, prior, ring, directory, np.empty(successors, np.uint32), ranges, used)
+    successors = np.empty(_KEPT_SUCCESSORS + _room(network), np.uint32)
+    ring, places = np.empty(_RING_SIZE, _EDGE), np.zeros(len(prior.backoff_state), np.int32)
+    return LookAhead(network, prior, ring, directory, successors, places, used)
 
 
 @inlined
@@ -66,8 +65,8 @@ def _entry(cache: LookAhead, node: int, state: int) -> np.record:
 
 @inlined
 def _holds(cache: LookAhead, entry: np.record, node: int, state: int) -> bool:
-    # Half a lap of slack keeps a list whole while its reader asks for others.
-    return entry.node == node and entry.state == state and cache.used[0] - entry.position < _RING_SIZE // 2
+    """Whether a list is there, and so young that it will stay whole while its reader asks for others."""
+    return entry.node == node and entry.state == state and cache.used[0] - entry.position < _RING_SIZE // 4
 
 
 @subroutine
@@ -80,20 +79,39 @@ def _compute(cache: LookAhead, node: int, state: int) -> int:
             current = int64(cache.prior.backoff_state[current])
         entry = _entry(cache, node, current)
         if not _holds(cache, entry, node, current):
-            entry.position = _write_edges(cache, node, current, position)
+            intact = entry.node == node and entry.state == current and cache.used[0] - entry.position < _OLDEST
+            entry.position = (
+                _copy(cache, node, entry.position) if intact else _write_edges(cache, node, current, position)
+            )
             entry.node, entry.state = node, current
         done, position = current, entry.position
     return position
 
 
 @subroutine
+def _copy(cache: LookAhead, node: int, old_position: int) -> int:
+    """An old list that is still in use moves to the front of the ring, which is far cheaper than making it again."""
+    count = cache.network.first_child[node + 1] - cache.network.first_child[node]
+    position = _reserve(cache, count)
+    old, new = cache.ring[old_position & (_RING_SIZE - 1) :], cache.ring[position & (_RING_SIZE - 1) :]
+    for i in range(count):
+        new[i] = old[i]
+    return position
+
+
+@inlined
+def _reserve(cache: LookAhead, count: int) -> int:
+    if (cache.used[0] & (_RING_SIZE - 1)) + count > _RING_SIZE:
+        cache.used[0] += -cache.used[0] & (_RING_SIZE - 1)
+    cache.used[0] += count
+    return cache.used[0] - count
+
+
+@subroutine
 def _write_edges(cache: LookAhead, node: int, state: int, backoff_position: int) -> int:
     first_child = cache.network.first_child[node]
     count = cache.network.first_child[node + 1] - first_child
-    if (cache.used[0] & (_RING_SIZE - 1)) + count > _RING_SIZE:
-        cache.used[0] += -cache.used[0] & (_RING_SIZE - 1)
-    position = cache.used[0]
-    cache.used[0] += count
+    position = _reserve(cache, count)
     out = cache.ring[position & (_RING_SIZE - 1) :][:count]
     if backoff_position < 0:
         for i in range(count):
@@ -143,9 +161,11 @@ def _add_own_ngrams(cache: LookAhead, node: int, state: int, out: np.ndarray) ->
 @subroutine
 def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
     """The leaves for which `state` has n-grams. Silence is always one, since it leaves the history alone."""
-    network, prior, bounds = cache.network, cache.prior, cache.successor_range[state]
-    if bounds[1] == 0:
-        first = cache.used[1]
+    network, prior = cache.network, cache.prior
+    if cache.first_successor[state] == 0:
+        if cache.used[1] + _room(network) > len(cache.successors):
+            cache.first_successor[:], cache.used[1] = 0, 0
+        first = cache.used[1] + 1
         cache.successors[first] = SILENCE_LEAF
         end = first + 1
         for arc in range(prior.first_arc[state], prior.first_arc[state + 1]):
@@ -154,20 +174,46 @@ def _successors(cache: LookAhead, state: int) -> tuple[int, int]:
                 cost = -(prior.log_prob[arc] + network.log_weight[leaf]) * _STEPS
                 cache.successors[end] = int64(leaf) << _COST_BITS | int64(min(max(cost, 0), _MOST_COST))
                 end += 1
-        _sort(cache.successors[first:end])
-        bounds[0], bounds[1], cache.used[1] = first, end, end
-    return int64(bounds[0]), int64(bounds[1])
+        _sort(cache.successors[first:end], cache.successors[end:])
+        cache.first_successor[state], cache.successors[first - 1], cache.used[1] = first, end, end
+    first = int64(cache.first_successor[state])
+    return first, int64(cache.successors[first - 1])
+
+
+@kernel
+def _room(network: Network) -> int:
+    """For one list of successors, which is no longer than all the leaves, and for sorting it."""
+    return 2 * len(network.word) + 2 + (1 << _DIGIT_BITS)
 
 
 @subroutine
-def _sort(successors: np.ndarray) -> None:
-    """Shell sort, which needs no memory."""
-    gap = len(successors)
-    while gap > 1:
-        gap = max(1, gap * 3 // 8) | 1
-        for i in range(gap, len(successors)):
+def _sort(successors: np.ndarray, spare: np.ndarray) -> None:
+    """By leaf: insertion sort for a few, and radix sort for more."""
+    if len(successors) < _LEAST_FOR_RADIX:
+        for i in range(1, len(successors)):
             moving, j = successors[i], i
-            while j >= gap and successors[j - gap] > moving:
-                successors[j] = successors[j - gap]
-                j -= gap
+            while j > 0 and successors[j - 1] > moving:
+                successors[j] = successors[j - 1]
+                j -= 1
             successors[j] = moving
+        return
+    copy, places = spare[: len(successors)], spare[len(successors) :][: 1 << _DIGIT_BITS]
+    _distribute(successors, copy, places, _COST_BITS)
+    _distribute(copy, successors, places, _COST_BITS + _DIGIT_BITS)
+    _distribute(successors, copy, places, _COST_BITS + 2 * _DIGIT_BITS)
+    for i in range(len(successors)):
+        successors[i] = copy[i]
+
+
+@inlined
+def _distribute(source: np.ndarray, target: np.ndarray, places: np.ndarray, shift: int) -> None:
+    """A stable counting sort on one digit."""
+    places[:], mask, total = 0, len(places) - 1, 0
+    for i in range(len(source)):
+        places[unsigned(source[i] >> shift & mask)] += 1
+    for digit in range(len(places)):
+        places[digit], total = total, total + places[digit]
+    for i in range(len(source)):
+        digit = unsigned(source[i] >> shift & mask)
+        target[places[digit]] = source[i]
+        places[digit] += 1

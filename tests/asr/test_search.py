@@ -113,6 +113,14 @@ def test_neither_blocks_nor_earlier_utterances_change_the_result(shape):
     assert [part.start for part in expected.segments[1:]] == [part.end for part in expected.segments[:-1]]
 
 
+def test_a_cache_that_keeps_overflowing_changes_nothing(monkeypatch):
+    rng, vocabulary, model, topology = make(0, order=3)
+    scores = rng.normal(0, 4, (200, topology.outputs)).astype(np.float32)
+    expected = decode(fast(vocabulary, model, topology), scores)
+    monkeypatch.setattr("asr.search.lookahead._KEPT_SUCCESSORS", 0)
+    assert decode(fast(vocabulary, model, topology), scores) == expected
+
+
 def test_pruning_never_finds_a_better_path():
     rng, vocabulary, model, topology = make(1, order=3)
     scores = rng.normal(0, 4, (300, topology.outputs)).astype(np.float32)

@@ -18,7 +18,7 @@ from asr.training.neural.lfmmi import build_denominator, mmi_gradient
 log = logging.getLogger(__name__)
 
 _CHUNKS, _EPOCHS, _MOST_UPDATES = 8, 10, 400
-_RATE, _MOMENTUM = 0.001, 0.8  # Each update moves a matrix by this share of its norm.
+_RATE, _MOMENTUM = 0.0006, 0.8  # Each update moves a matrix by this share of its norm.
 _NOISES = 24
 
 
