@@ -82,7 +82,7 @@ class Matcher(Transcriber):
 
     def __init__(self, model: Model, settings: SearchSettings, detector: Detector, grammar: Grammar) -> None:
         self._arguments = model, settings, detector, grammar
-        self.grammar, prior = grammar, grammar_prior(grammar, model)
+        self.grammar, prior = grammar, grammar_prior(grammar, model, str(settings.scorer))
         self._numbers = {word: number for number, word in enumerate(grammar.words)}
         # A grammar refuses noise by itself, and commands are short, so the detector can let more through.
         onset = min(detector.for_decoding.onset, _ONSET)

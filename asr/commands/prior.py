@@ -25,7 +25,8 @@ GARBAGE, HESITATION, CUT_OFF = FILLERS[NOISE], "<um>", "<cut>"
 _LONGEST_FRAGMENT = 6  # phones
 _GUESSES = 3
 # Log probabilities.
-_GARBAGE, _HESITATION, _FRAGMENT, _TAKING_BACK, _UNFINISHED = -5.0, -4.0, -7.0, -6.0, -4.0
+_GARBAGE, _HESITATION, _FRAGMENT, _UNFINISHED = -5.0, -4.0, -7.0, -4.0
+_TAKING_BACK = {"gmm": -6.0, "hybrid": -2.5}  # It must cost less than a word gains on the scorer's garbage.
 
 
 class Prior(NamedTuple):
@@ -34,7 +35,7 @@ class Prior(NamedTuple):
     vocabulary: Vocabulary
 
 
-def grammar_prior(grammar: Grammar, model: Model) -> Prior:
+def grammar_prior(grammar: Grammar, model: Model, scorer: str) -> Prior:
     """The grammar's own arcs, and in each state one for each fragment, for garbage, a hesitation and the end."""
     count, states = len(grammar.words), len(grammar.arcs)
     words = (*grammar.words, *(word + CUT_OFF for word in grammar.words), GARBAGE, HESITATION, END)
@@ -52,7 +53,7 @@ def grammar_prior(grammar: Grammar, model: Model) -> Prior:
     automaton = Automaton(
         first_arc=offsets(np.bincount(source.astype(int))),
         backoff_state=parent,
-        backoff_weight=np.full(states, _TAKING_BACK, np.float32),
+        backoff_weight=np.full(states, _TAKING_BACK[scorer], np.float32),
         word=word[order].astype(np.int32),
         log_prob=log_prob[order].astype(np.float32),
         next_state=target[order].astype(np.int32),
