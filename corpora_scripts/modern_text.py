@@ -24,7 +24,7 @@ _BRACKETED = re.compile(r" ?\([^()]*\)")
 _SPEAKER = re.compile(r"\*\*[^*]{1,60}:\*\*")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _REMARK = re.compile(r"\\?\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
-_CLITIC = re.compile(r" (?=n't\b|'(?:s|m|d|ll|re|ve)\b)|(?<=\b[Gg]on) (?=na\b)|(?<=\bwan) (?=na\b)|(?<=\bgot) (?=ta\b)")
+_CLITIC = re.compile(r"\s(?=n['’]t\b|['’](?:s|m|d|ll|re|ve)\b|(?<=\b(?:[Gg]on|wan)\s)na\b|(?<=\bgot\s)ta\b)")
 
 
 def _wikipedia(text: str) -> Iterator[str]:
@@ -58,7 +58,7 @@ def _meetings(text: str) -> Iterator[str]:
 
 def _earnings(text: str) -> Iterator[str]:
     """A table with a row for each word, and its punctuation in a column of its own."""
-    header, *rows = (line.split("|") for line in text.splitlines())
+    header, *rows = (line.strip().split("|") for line in text.splitlines() if line.strip())
     column = header.index("punctuation")
     yield _REMARK.sub("", " ".join(row[0] + row[column] for row in rows))
 

@@ -38,7 +38,7 @@ def walker(english):
 
 def test_the_prior_gives_sentences_the_grammars_own_probability(english):
     grammar = Grammar.from_text(WALK)
-    automaton, state, own, paid, expected = grammar_prior(grammar, english.model).automaton, 0, 0, 0.0, 0.0
+    automaton, state, own, paid, expected = grammar_prior(grammar, english.model, "gmm").automaton, 0, 0, 0.0, 0.0
     for word in map(grammar.words.index, SENTENCE.split()):
         (log_prob, state), (own, weight) = step(automaton, state, word), grammar.arcs[own][word]
         paid, expected = paid + log_prob, expected + weight

@@ -32,7 +32,7 @@ SAMPLES = {
 }
 
 
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", " \r\n\r\n").replace("'", "’")])
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_each_kind_gives_only_the_spoken_words(tmp_path, kind, saved):
     name, text = SAMPLES[kind]
