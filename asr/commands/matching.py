@@ -33,7 +33,7 @@ _GMM_PRESETS = {
 }
 _HYBRID_PRESETS = {
     name: SearchSettings(beam=beam, most_tokens=tokens, lattice_beam=5.0, garbage=0.0)
-    for name, beam, tokens in [("fast", 9.0, 200), ("default", 11.0, 400), ("accurate", 14.0, 2000)]
+    for name, beam, tokens in [("fast", 9.0, 200), ("default", 10.0, 300), ("accurate", 14.0, 2000)]
 }
 _MOST_READINGS = 16  # of one written token
 _LEAST_PAUSE = 2.0  # seconds between two commands in a file

@@ -22,7 +22,7 @@ _DIGIT_BITS, _LEAST_FOR_RADIX = 7, 24  # Three digits cover any leaf.
 _DIRECTORY_BITS = 17
 _RING_SIZE = 1 << 18
 _OLDEST = _RING_SIZE * 7 // 8  # that a list may be and still be copied
-_KEPT_SUCCESSORS = 3_500_000  # Beyond this many, all are forgotten and found again as needed.
+_KEPT_SUCCESSORS = 3_200_000  # Beyond this many, all are forgotten and found again as needed.
 
 
 class LookAhead(NamedTuple):

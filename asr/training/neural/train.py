@@ -30,14 +30,17 @@ from lm.text import words
 
 log = logging.getLogger(__name__)
 
-# Chosen on LibriSpeech's dev-clean, for a network of five hours.
+# Chosen on LibriSpeech's dev-clean, with networks of 5 and of 27 hours.
+# The confidence weights are the GMM's, which measure as well as refitted ones.
 USUAL_TUNING = Tuning(
-    acoustic_scale=0.8,
-    word_penalty=0.5,
-    beams=np.array([8, 9.5, 13], np.float32),
+    acoustic_scale=0.85,
+    word_penalty=0.3,
+    beams=np.array([7.5, 9.5, 13], np.float32),
     confidence=np.array([-0.362, -0.68, -0.143, -0.74, 0.026], np.float32),
 )
 _HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
+# The held-out voices were in training, which flatters the GMM: on new ones its errors rise by this much more.
+_KNOWN_VOICES = 1.1
 
 
 class Recipe(NamedTuple):
@@ -99,7 +102,7 @@ def network_stages(
 
 
 def with_better_default(model: Model, held_out: Sequence[Utterance], lm: NgramModel, jobs: int | None) -> Model:
-    """The network becomes the default only if it makes fewer errors. The `lm` has not seen the `held_out` texts."""
+    """The default is the scorer that should err less on new voices. The `lm` has not seen the `held_out` texts."""
     alone = [dataclasses.replace(each, speaker=None) for each in held_out]
     said, rates = {each.id: each.text or "" for each in alone}, {}
     if not any(map(words, said.values())):
@@ -108,7 +111,7 @@ def with_better_default(model: Model, held_out: Sequence[Utterance], lm: NgramMo
     for scorer in "gmm", "hybrid":
         results = Recognizer(dataclasses.replace(model, language=lm), scorer=scorer).transcribe_all(alone, jobs=jobs)
         rates[scorer] = score(said, {key: str(result) for key, result in zip(said, results, strict=True)}).wer
-    better = min(rates, key=rates.__getitem__)
+    better = "hybrid" if rates["hybrid"] < _KNOWN_VOICES * rates["gmm"] else "gmm"
     news = len(alone), rates["gmm"], rates["hybrid"], better
     log.info("WER on %d held-out utterances: gmm %.1f%%, hybrid %.1f%%. The default scorer is %s", *news)
     return dataclasses.replace(model, prefers_gmm=better == "gmm")
