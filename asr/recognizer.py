@@ -118,7 +118,7 @@ class Recognizer:
         """Recognise a file, or an array with its `sample_rate`. Channels are mixed unless one (from 1) is chosen.
 
         A recording of over a few minutes is decoded on `jobs` cores, by default all. Given the `turns` that
-        `asr.diarize` finds, it adapts to each speaker, and each word has its `speaker`.
+        `asr.diarize` finds, the GMM adapts to each speaker, and each word has its `speaker`.
         """
         transcriber = self._transcriber
         with open_workers(jobs) as workers:
@@ -133,7 +133,7 @@ class Recognizer:
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None
     ) -> Iterator[Transcript | InputError]:
-        """Recognise many utterances on all cores or on a Dask cluster, adapting to each named speaker.
+        """Recognise many utterances on all cores or on a Dask cluster. The GMM adapts to each named speaker.
 
         Results come in the order of the utterances. One that cannot be read yields its error.
         """

@@ -18,7 +18,6 @@ from asr.features.causal import RunningMean
 from asr.features.mfcc import FRAMES_PER_SECOND
 
 _BLOCK_FRAMES = 1200
-_VOICE_FRAMES = 800  # in the sample that starts a known voice's running mean
 
 
 class Tuning(NamedTuple):
@@ -73,14 +72,10 @@ class HybridScorer:
     def score(
         self, pieces: Sequence[np.ndarray], first_pass: FirstPass, *, one_voice: bool
     ) -> Iterator[tuple[int, Scores]]:
-        """It needs no first pass. For pieces of `one_voice`, the running mean starts from a sample of them all."""
-        mean = RunningMean(self.hybrid.network.usual)
-        if one_voice and pieces:
-            stride = 1 + sum(map(len, pieces)) // _VOICE_FRAMES
-            mean.push(np.concatenate([energies[::stride, -BANDS:] for energies in pieces]))
+        """It needs no first pass, and gains nothing by knowing the voice."""
         for number, energies in enumerate(pieces):
             if energies.any():
-                yield number, Scores(self.topology, self.listener(mean).whole(energies))
+                yield number, Scores(self.topology, self.listener().whole(energies))
 
     def log_likelihoods(self, energies: np.ndarray) -> np.ndarray:
         """(steps, outputs) for one whole stretch of speech."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @options.caption_limits
 @recognition.language_options
 @click.option("--adapt/--no-adapt", default=None, help="Adapt the GMM to each speaker, or make just one pass.")
-@click.option("--diarize", is_flag=True, help="Find who said what, and adapt to each speaker.")
+@click.option("--diarize", is_flag=True, help="Find who said what.")
 @speakers.speakers
 @speakers.speaker_model
 @options.channel
