@@ -37,7 +37,7 @@ PRESETS = {
     "fast": SearchSettings(
         beam=9.0, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
     ),
-    "default": SearchSettings(),
+    "default": SearchSettings(beam=10.5, first_beam=8.0),
     "accurate": SearchSettings(beam=13.0, most_tokens=8000, lattice_beam=7.0, gaussian_beam=60.0, first_beam=10.0),
 }
 
@@ -48,7 +48,7 @@ _HYBRID_TOKENS = {"fast": 400, "default": 1200, "accurate": 6000}
 def gmm_settings(preset: str, gaussians: int) -> SearchSettings:
     """A model with fewer Gaussians is quicker, and the default preset spends the time saved on wider beams."""
     usual, spare = _named(preset), min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
-    wider = {"beam": 1.5, "first_beam": 1.5, "gaussian_beam": 14.0}
+    wider = {"beam": 1.0, "first_beam": 1.0, "gaussian_beam": 14.0}
     return replace(usual, scorer="gmm", **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
 
 
