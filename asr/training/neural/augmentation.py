@@ -121,11 +121,11 @@ def warp(rate: int, rng: np.random.Generator | None = None) -> np.ndarray:
     return np.maximum(0, 1 - np.abs(place[:, None] - np.arange(BANDS))).astype(_F)
 
 
-def mask(normalised: np.ndarray, count: int, rng: np.random.Generator) -> None:
-    """Blank `count` runs of bands and of frames in RunningMean's rows (SpecAugment: Park and others, 2019)."""
-    for width in rng.integers(0, 7, count):
+def mask(normalised: np.ndarray, rng: np.random.Generator) -> None:
+    """Blank some bands and some frames of RunningMean's rows (SpecAugment: Park and others, 2019)."""
+    for width in rng.integers(0, 7, 2):
         first = rng.integers(BANDS - width + 1)
         normalised[:, first : first + width] = 0
-    for length in rng.integers(0, 13, count):
+    for length in rng.integers(0, 13, 2):
         first = rng.integers(len(normalised) - length)
         normalised[first : first + length, :BANDS] = 0

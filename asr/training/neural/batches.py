@@ -33,14 +33,12 @@ class Batches:
         augmenter: Augmenter,
         chunks: int,
         *,
-        masks: int = 2,
         usual: np.ndarray | None = None,
         new_voices: bool = True,
     ) -> None:
         """`diphone` leads into each of the examples' phones. `usual` is for RunningMean, and by default their own."""
         self._log_energies, self._labels = examples
         self._diphone, self._augmenter, self._chunks, self._new_voices = diphone, augmenter, chunks, new_voices
-        self._masks = masks
         sample = self._log_energies[:: 1 + len(self._log_energies) // 20_000]
         self.usual = usual_shape(np.exp(sample, dtype=np.float32) @ warp(augmenter.rate)) if usual is None else usual
 
@@ -54,7 +52,7 @@ class Batches:
             counts[row] = len(phones)
             diphones[row, : len(phones)], steps[row, : len(phones)] = self._diphone[phones], first_steps
             normalised = RunningMean(self.usual).push(self._augmenter.degraded(energies, previous, rng))
-            mask(normalised, self._masks, rng)
+            mask(normalised, rng)
             inputs.append(inputs_of(Windows(MARGIN, TRUNK_STEP, MARGIN).push(normalised, last=True)[0]))
             previous = energies
         return Batch(np.stack(inputs), Numerators(diphones, steps, counts))

@@ -30,8 +30,7 @@ log = logging.getLogger(__name__)
 CROSS_ENTROPY, MMI = "network, cross-entropy", "network, lattice-free MMI"
 _CROSS_ENTROPY_SHARE = 0.1  # of the updates
 _MUON_RATE, _ADAM_RATE, _WARM_UP = 0.008, 0.003, 60
-_MEMORY_EPOCHS = 14 / 3  # Weight decay is set to shrink a weight by e in this many.
-_EPOCHS_A_MASK = 14  # The more often the speech is heard, the more of it is hidden.
+_FORGETTINGS = 6  # Weight decay is set to shrink a weight by e this many times in a run.
 _CLASSIFIER_WEIGHT = 0.15  # of cross-entropy beside MMI
 _SCORE_PENALTY = 2e-5  # on the scores' squares, which MMI alone would let drift
 _POSTERIOR_SCALE = 0.6  # Neighbouring steps' posteriors repeat the same evidence.
@@ -43,16 +42,15 @@ class Plan(NamedTuple):
     blocks: int
     chunks: int  # in a batch
     updates: int
-    epochs: float
 
     @classmethod
     def for_speech(cls, hours: float, epochs: float | None = None) -> "Plan":
         """More speech supports a larger network, and needs fewer `epochs` (passes over it)."""
         width = 32 * round(np.clip(4.3 * hours**0.2, 3, 12))
         blocks, chunks = (10, 32) if hours > 2 else (6, 16)
-        epochs = epochs or float(np.clip(100 * hours**-0.4, 8, 200))
+        epochs = epochs or float(np.clip(115 * hours**-0.4, 8, 200))
         batch_hours = chunks * CHUNK_FRAMES / FRAMES_PER_SECOND / 3600
-        return cls(width, blocks, chunks, max(2, round(epochs * hours / batch_hours)), epochs)
+        return cls(width, blocks, chunks, max(2, round(epochs * hours / batch_hours)))
 
 
 class Fitter:
@@ -63,8 +61,7 @@ class Fitter:
     ) -> None:
         self._plan, self._checkpoint, self._workers = plan, checkpoint, workers
         self._graph, diphone = build_denominator(examples.labels)
-        masks = int(np.clip(round(plan.epochs / _EPOCHS_A_MASK), 1, 4))
-        self._batches = Batches(examples, diphone, augmenter, plan.chunks, masks=masks)
+        self._batches = Batches(examples, diphone, augmenter, plan.chunks)
         self._device, self._dtype = _hardware()
         tying = examples.labels.tying
         outputs = int(tying.target[tying.column == LEAF].max()) + 1
@@ -75,7 +72,7 @@ class Fitter:
         self._network = TrainableNetwork(plan.width, plan.blocks, outputs).to(self._device)
         matrices = self._network.hidden_matrices()
         others = [each for each in self._network.parameters() if all(each is not matrix for matrix in matrices)]
-        decay = min(0.2, plan.epochs / (_MEMORY_EPOCHS * _MUON_RATE * plan.updates))
+        decay = min(0.2, _FORGETTINGS / (_MUON_RATE * plan.updates))
         self._muon = Muon(matrices, decay, self._dtype)
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
         self._parts: list[Any] = [self._network, self._muon, self._adam]
