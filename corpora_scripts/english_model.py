@@ -5,11 +5,13 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 import asr
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.parallel import open_workers
 from asr.training.checkpoints import working_folder
-from asr.training.neural.train import Recipe, network_stages
+from asr.training.neural.train import USUAL_TUNING, Recipe, network_stages
 from asr.words import with_guesses
 from corpora_scripts.english_lm import english_lm
 from corpora_scripts.mixed_lm import mixed_lm
@@ -17,6 +19,8 @@ from lexicon import read_lexicon
 from lm.text import words
 
 EPOCHS = 28
+# With more speech a network is surer of itself, and narrower beams will do.
+TUNING = USUAL_TUNING._replace(acoustic_scale=0.85, word_penalty=0.3, beams=np.array([7.5, 9.5, 13], np.float32))
 
 
 def build_english_model(
@@ -40,7 +44,8 @@ def add_network(manifests: Sequence[Path], noise: Path, english: Path, jobs: int
     aligning = dataclasses.replace(model, vocabulary=with_guesses(model.vocabulary, spoken, model.letter_to_sound, n=3))
     with open_workers(jobs) as workers, working_folder(english, speech, aligning.vocabulary, "network") as folder:
         *_, (_, trained) = network_stages(aligning, speech, recipe, folder, workers, jobs)
-        dataclasses.replace(model, hybrid=trained.hybrid).save(english, compact=True)
+        hybrid = trained.hybrid and dataclasses.replace(trained.hybrid, tuning=TUNING)
+        dataclasses.replace(model, hybrid=hybrid).save(english, compact=True)
 
 
 def read_without_repeats(manifests: Sequence[Path]) -> list[Utterance]:

@@ -35,7 +35,7 @@ class SearchSettings:
 _LARGE_MODEL = 35_000  # Gaussians
 PRESETS = {
     "fast": SearchSettings(
-        beam=9.0, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
+        beam=9.4, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
     ),
     "default": SearchSettings(beam=10.5, first_beam=8.0),
     "accurate": SearchSettings(beam=13.0, most_tokens=8000, lattice_beam=7.0, gaussian_beam=60.0, first_beam=10.0),

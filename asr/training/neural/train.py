@@ -30,12 +30,12 @@ from lm.text import words
 
 log = logging.getLogger(__name__)
 
-# Chosen on LibriSpeech's dev-clean, with networks of 5 and of 27 hours.
+# Chosen on LibriSpeech's dev-clean, with networks of five hours.
 # The confidence weights are the GMM's, which measure as well as refitted ones.
 USUAL_TUNING = Tuning(
-    acoustic_scale=0.85,
-    word_penalty=0.3,
-    beams=np.array([7.5, 9.5, 13], np.float32),
+    acoustic_scale=0.8,
+    word_penalty=0.5,
+    beams=np.array([8, 11, 14], np.float32),
     confidence=np.array([-0.362, -0.68, -0.143, -0.74, 0.026], np.float32),
 )
 _HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
