@@ -21,7 +21,7 @@ def test_the_bundled_model_on_read_speech_as_sclite_scores_it(data, english, scl
     said = {utterance.id: utterance.text for utterance in utterances}
     heard = dict(zip(said, (result.text for result in english.transcribe_all(utterances)), strict=True))
     report = score(said, heard)
-    assert report.wer <= 16
+    assert report.wer <= 12.5
     assert (report.substitutions, report.insertions, report.deletions, report.words) == sclite(said, heard)
 
 
