@@ -46,7 +46,7 @@ class Model:
     hybrid: Hybrid | None = None  # a network that can score in place of the GMM
     detectable: bool = False  # Does the speech detector take this model's kind of sound for speech?
     history: History = ()  # of its training
-    prefers_gmm: bool = False  # Did the network make more errors than the GMM, on speech held out of training?
+    prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
 
     @classmethod
     def load(cls, folder: "Model | PathLike | None" = None) -> "Model":

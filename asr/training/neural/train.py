@@ -12,6 +12,7 @@ import numpy as np
 
 from asr.acoustic.hybrid import Hybrid, Tuning
 from asr.audio import read_audio
+from asr.confidence import GMM_WEIGHTS
 from asr.corpus import Utterance
 from asr.corpus.clips import utterances_in
 from asr.degrade import RATE
@@ -31,12 +32,11 @@ from lm.text import words
 log = logging.getLogger(__name__)
 
 # Chosen on LibriSpeech's dev-clean, with networks of five hours.
-# The confidence weights are the GMM's, which measure as well as refitted ones.
 USUAL_TUNING = Tuning(
     acoustic_scale=0.8,
     word_penalty=0.5,
     beams=np.array([8, 11, 14], np.float32),
-    confidence=np.array([-0.362, -0.68, -0.143, -0.74, 0.026], np.float32),
+    confidence=GMM_WEIGHTS.astype(np.float32),  # These measure as well as weights fitted to a network.
 )
 _HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
 # The held-out voices were in training, which flatters the GMM: on new ones its errors rise by this much more.
