@@ -1,5 +1,6 @@
 """nicebeach, a classic speech recogniser. Names are imported on first use, so that `asr --help` starts at once."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from lm.errors import InputError
@@ -8,9 +9,8 @@ from lm.lazy import lazy_exports
 if TYPE_CHECKING:
     from asr.activity.detectors import Detector
     from asr.activity.segments import Segment, segment
-    from asr.adaptation import adapt
     from asr.alignment.aligner import Aligner, align
-    from asr.audio import read_audio
+    from asr.audio.reading import read_audio
     from asr.examples.index import ExampleIndex
     from asr.isolated.classifier import WordClassifier
     from asr.model import Model
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from asr.speakers.training import train_speakers
     from asr.speakers.verification import Profile, Verdict, Verifier
     from asr.spotting.spotter import Spotter
+    from asr.training.adaptation import adapt
     from asr.training.train import Stage, train, training_stages
 
 __version__ = "0.1.0"
@@ -56,3 +57,9 @@ __all__ = [
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__, subpackages=("inspection", "plot"))
+
+
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    from asr.formats.jupyter import register as _register
+
+    _register(_shell.display_formatter)

@@ -52,7 +52,8 @@ def telephone(samples: np.ndarray, *, band_pass: bool = True) -> np.ndarray:
 def narrowed(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Through one of several telephones, or just stored at a low rate, and back at 16 kHz."""
     if rng.random() < 0.8:
-        rate, narrow = 8000, telephone(samples, band_pass=rng.random() < 0.5)
+        rate = 8000
+        narrow = telephone(samples, band_pass=rng.random() < 0.5)
     else:
         narrow = soxr.resample(samples, RATE, rate := int(rng.choice([8000, 8000, 11025])))
     return np.resize(soxr.resample(narrow, rate, RATE), len(samples))
@@ -122,7 +123,8 @@ def _hum_and_hiss(samples: int, rng: np.random.Generator) -> np.ndarray:
 
 def _clatter(samples: int, rng: np.random.Generator) -> np.ndarray:
     """Hiss in bursts that die away: from a few slow gusts to the patter of rain."""
-    per_second, seconds = 10 ** rng.uniform(-0.3, 1.8), 10 ** rng.uniform(-2.5, -0.3)
+    per_second = 10 ** rng.uniform(-0.3, 1.8)
+    seconds = 10 ** rng.uniform(-2.5, -0.3)
     strikes = (rng.random(samples) < per_second / RATE) * rng.lognormal(0, 0.8, samples)
     envelope = scipy.signal.lfilter([1], [1, -np.exp(-1 / (seconds * RATE))], strikes)
     return _hiss(samples, rng.uniform(-0.3, 0.98), rng) * (envelope + 10 ** rng.uniform(-2, 0))
@@ -130,19 +132,19 @@ def _clatter(samples: int, rng: np.random.Generator) -> np.ndarray:
 
 def _tune(samples: int, rng: np.random.Generator) -> np.ndarray:
     """A few instruments, bowed or plucked, and perhaps a drum."""
-    tune, beat = np.zeros(samples + 4 * RATE, _F), int(rng.uniform(0.1, 0.4) * RATE)
+    tune = np.zeros(samples + 4 * RATE, _F)
+    beat = int(rng.uniform(0.1, 0.4) * RATE)
     for _ in range(rng.integers(1, 5)):
         harmonics = np.arange(1, 13)[:, None]
         wave = (
             rng.random((12, 1)) / harmonics ** rng.uniform(0.5, 2) * np.sin(harmonics * np.arange(1024) * np.pi / 512)
         ).sum(0)
-        note, attack, decay, vibrato = (
-            rng.uniform(36, 80),
-            rng.uniform(0.003, 0.08),
-            rng.uniform(0, 8),
-            rng.uniform(0, 0.002),
-        )
-        start, is_drum = 0, rng.random() < 0.15
+        note = rng.uniform(36, 80)
+        attack = rng.uniform(0.003, 0.08)
+        decay = rng.uniform(0, 8)
+        vibrato = rng.uniform(0, 0.002)
+        start = 0
+        is_drum = rng.random() < 0.15
         while start < samples:
             time = np.arange(beat * rng.choice([1, 1, 2, 2, 4])) / RATE
             cycles = 440 * 2 ** ((note + rng.integers(-7, 8) - 69) / 12) * (time + vibrato / 5 * np.sin(35 * time))

@@ -4,22 +4,26 @@ import contextlib
 import dataclasses
 import functools
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from asr.acoustic.gmm_scorer import GmmScorer
-from asr.acoustic.hybrid import Hybrid, HybridScorer
-from asr.acoustic.model import AcousticModel
+from asr._support.storage import read_record, write_record
+from asr.acoustic.g2p import guess, missing_words, report_guesses
+from asr.acoustic.gmm.model import AcousticModel
+from asr.acoustic.gmm.scorer import GmmScorer
+from asr.acoustic.history import History, read_history
+from asr.acoustic.hybrid.model import Hybrid
+from asr.acoustic.hybrid.scorer import HybridScorer
 from asr.acoustic.scorer import Scorer
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
 from asr.features.front_end import FrontEnd
-from asr.history import History, read_history
 from asr.search.settings import SearchSettings, gmm_settings, hybrid_settings
-from asr.storage import read_record, write_record
-from asr.words import WordList, guess, missing_words, report_guesses, split_word_list
-from lexicon import Lexicon
+from asr.text.word_lists import WordList, split_word_list
+from lexicon import Lexicon, read_lexicon
 from lexicon.letter_to_sound import LetterToSound
+from lm.arpa import load as load_lm
 from lm.errors import InputError
 from lm.files import PathLike, open_text, replacing
 from lm.mixing import adapt as adapt_lm
@@ -27,8 +31,9 @@ from lm.model import NgramModel, PackedModel
 from lm.text import fold, read_sentences
 
 BUNDLED = Path(__file__).parent / "models" / "english"
-# Version 1 named no kind of features, which were always MFCCs. Versions 1 and 2 had no network, but a cleaner perhaps.
-FORMAT, VERSION = "nicebeach model", 3
+# Version 1 named no kind of features, which were always MFCCs. Version 2 had no network, but a cleaner perhaps.
+FORMAT = "nicebeach model"
+VERSION = 3
 SCORERS = "gmm", "hybrid"
 _GUESSES_FOR_A_NEW_WORD = 5
 _PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz"
@@ -47,6 +52,7 @@ class Model:
     detectable: bool = False  # Does the speech detector take this model's kind of sound for speech?
     history: History = ()  # of its training
     prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
+    language_code: str = ""  # such as "en"; empty if it is not known
 
     @classmethod
     def load(cls, folder: "Model | PathLike | None" = None) -> "Model":
@@ -60,10 +66,8 @@ class Model:
             raise InputError(f"{folder}: not a model; give a folder that `asr train` wrote")
         if version not in range(1, VERSION + 1):
             raise InputError(f"{folder}: model format {version} is newer than this program's; upgrade nicebeach")
-        acoustic, vocabulary = (
-            read_record(AcousticModel, folder / _ACOUSTIC),
-            read_record(Vocabulary, folder / _VOCABULARY),
-        )
+        acoustic = read_record(AcousticModel, folder / _ACOUSTIC)
+        vocabulary = read_record(Vocabulary, folder / _VOCABULARY)
         hybrid = read_record(Hybrid, folder / _HYBRID) if description.get("hybrid") else None
         if description.get("cleaner"):
             hybrid = _in_place_of_cleaner(acoustic, vocabulary)
@@ -74,9 +78,12 @@ class Model:
         except InputError as error:
             raise InputError(f"{folder}: cannot be loaded ({error}); copy or train the model again") from None
         guesser = folder.absolute() / _LETTER_TO_SOUND if description.get("letter_to_sound") else None
-        detectable, history = bool(description.get("detectable")), read_history(description.get("history"))
+        detectable = bool(description.get("detectable"))
+        history = read_history(description.get("history"))
         prefers_gmm = bool(description.get("prefers_gmm"))
-        return cls(acoustic, vocabulary, PackedModel(folder / _LM), guesser, hybrid, detectable, history, prefers_gmm)
+        code = str(description["language"]) if "language" in description else guess_language(vocabulary)
+        lm = PackedModel(folder / _LM)
+        return cls(acoustic, vocabulary, lm, guesser, hybrid, detectable, history, prefers_gmm, code)
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
@@ -99,6 +106,7 @@ class Model:
             description = {
                 "format": FORMAT,
                 "version": VERSION,
+                "language": self.language_code,
                 "letter_to_sound": bool(self.guesser),
                 "hybrid": bool(self.hybrid),
                 "prefers_gmm": self.prefers_gmm,
@@ -147,10 +155,10 @@ class Model:
         """The phones that pronunciations may use."""
         return self.vocabulary.phone_names[len(FILLERS) :]
 
-    @functools.cached_property
+    @property
     def is_english(self) -> bool:
         """Whether numbers, abbreviations and capitals should follow English rules."""
-        return {"twenty", "hundred", "thousand", "doctor"}.issubset(self.vocabulary.words)
+        return self.language_code.partition("-")[0] == "en"
 
     @functools.cached_property
     def lexicon(self) -> Lexicon:
@@ -184,9 +192,7 @@ class Model:
         """What turns audio into scores for a search with these settings."""
         if self.hybrid and self.settings(settings).scorer == "hybrid":
             return HybridScorer(self.hybrid, settings.garbage)
-        return GmmScorer(
-            self.acoustic, settings.gaussian_beam, settings.stride, settings.adapt, settings.lm_weight, settings.garbage
-        )
+        return GmmScorer(self.acoustic, settings.gaussian_beam, settings.stride, settings.garbage)
 
     def with_language(self, *, lm: NgramModel | None = None, lexicon: Lexicon | None = None) -> "Model":
         """The same acoustic model with another language model, lexicon or both.
@@ -228,6 +234,19 @@ class Model:
         return f"Model({', '.join(f'{name}={value}' for name, value in self.summary().items())})"
 
 
+def guess_language(vocabulary: Vocabulary) -> str:
+    """For a model that is not told its language, as none before format 3 was: "en" or else nothing."""
+    return "en" if {"twenty", "hundred", "thousand", "doctor"}.issubset(vocabulary.words) else ""
+
+
+def as_lm(lm: NgramModel | PathLike | None) -> NgramModel | None:
+    return load_lm(lm) if isinstance(lm, str | os.PathLike) else lm
+
+
+def as_lexicon(lexicon: Lexicon | PathLike | None) -> Lexicon | None:
+    return read_lexicon(lexicon) if isinstance(lexicon, str | os.PathLike) else lexicon
+
+
 def check_destination(folder: Path) -> None:
     """Refuse a place where saving a model would destroy something else."""
     if folder.exists() and not folder.is_dir():
@@ -238,7 +257,7 @@ def check_destination(folder: Path) -> None:
 
 
 def _in_place_of_cleaner(acoustic: AcousticModel, vocabulary: Vocabulary) -> Hybrid | None:
-    """Copies of the bundled model in formats 1 and 2 had a cleaner for noise. The bundled network does its job."""
+    """Copies of the bundled model in format 2 had a cleaner for noise. The bundled network does its job."""
     phones = read_record(Vocabulary, BUNDLED / _VOCABULARY).phone_names
     is_a_copy = vocabulary.phone_names == phones and acoustic.front_end.sample_rate == 16000
     return read_record(Hybrid, BUNDLED / _HYBRID) if is_a_copy else None

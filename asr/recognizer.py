@@ -8,26 +8,27 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from asr._support.parallel import IN_TURN, Workers, open_workers
 from asr.activity.detectors import Detector
-from asr.batches import map_over_voices, read_and_run
 from asr.corpus import Utterance
-from asr.corpus.given import Audio, scan_given, start_of
+from asr.corpus.batches import map_over_voices
+from asr.corpus.given import Audio
 from asr.corpus.rttm import Turn
-from asr.model import Model
-from asr.parallel import IN_TURN, Workers, open_workers
+from asr.decoding.dictation import dictation_job
+from asr.decoding.transcriber import Piece, Transcriber
+from asr.decoding.turns import transcribe_turns
+from asr.model import Model, as_lexicon, as_lm
 from asr.results import Transcript
 from asr.search.settings import SearchSettings
 from asr.streaming import DEFAULT_PAUSE, Stream
-from asr.transcription import Scanned, Transcriber
-from asr.turns import transcribe_turns
-from asr.words import WordList, as_lexicon, as_lm
+from asr.text.word_lists import WordList
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
 
 if TYPE_CHECKING:  # Dictation starts sooner without these.
-    from asr.commands.matching import GrammarLike
+    from asr.decoding.commands import GrammarLike
     from lm.grammar import Grammar
 
 _MOST_READY = 8  # grammars that stay compiled
@@ -61,9 +62,11 @@ class Recognizer:
         if lm is not None or lexicon is not None:
             model = model.with_language(lm=as_lm(lm), lexicon=as_lexicon(lexicon))
         self.settings = dataclasses.replace(model.settings(preset, scorer), **changes)
-        self._preset, self._changes = preset, changes
+        self._preset = preset
+        self._changes = changes
         self.model = model if text is None else model.with_text(text)
-        self.detector, self._rescoring = model.detector(detector), as_lm(rescore)
+        self.detector = model.detector(detector)
+        self._rescoring = as_lm(rescore)
         self._ready: dict[Grammar | None, Transcriber] = {}
         self._preparing = threading.Lock()
         self.grammar: Grammar | None = None
@@ -76,7 +79,7 @@ class Recognizer:
         It is a file, the name of an example, a list of phrases, an nltk.CFG, or what an earlier call returned, which
         is the quickest to go back to. `rule` chooses among a file's rules.
         """
-        from asr.commands.matching import as_grammar
+        from asr.decoding.commands import as_grammar
 
         chosen = None if grammar is None else as_grammar(grammar, self.model, rule)
         self._transcriber_for(chosen)
@@ -86,7 +89,8 @@ class Recognizer:
     def add_words(self, words: WordList) -> None:
         """Make words recognisable from now on: see `Model.with_words`."""
         with self._preparing:
-            self.model, self._ready = self.model.with_words(words), {}
+            self.model = self.model.with_words(words)
+            self._ready = {}
 
     @property
     def _transcriber(self) -> Transcriber:
@@ -99,12 +103,18 @@ class Recognizer:
             return ready
 
     def _prepare(self, grammar: Grammar | None) -> Transcriber:
+        model = self.model
+        settings = self.settings
+        detector = self.detector
         if grammar is None:
-            return Transcriber(self.model, self.settings, self.detector, self._rescoring)
-        from asr.commands.matching import Matcher, grammar_settings
+            job = dictation_job(model, settings, self._rescoring)
+        else:
+            from asr.decoding.commands import command_job, for_commands, grammar_settings
 
-        settings = dataclasses.replace(grammar_settings(self._preset, self.settings.scorer), **self._changes)
-        return Matcher(self.model, settings, self.detector, grammar)
+            settings = dataclasses.replace(grammar_settings(self._preset, settings.scorer), **self._changes)
+            job = command_job(grammar, model, settings)
+            detector = for_commands(detector)
+        return Transcriber(model.front_end, detector, model.scorer(settings), job, settings)
 
     def transcribe(
         self,
@@ -121,14 +131,13 @@ class Recognizer:
         `asr.diarize` finds, the GMM adapts to each speaker, and each word has its `speaker`.
         """
         transcriber = self._transcriber
+        pieces = transcriber.pieces(audio, sample_rate, channel)
         with open_workers(jobs) as workers:
             if turns:
-                talk = functools.partial(
-                    transcribe_turns, transcriber=transcriber, turns=turns, start=start_of(audio), workers=workers
-                )
-                return scan_given(audio, sample_rate, channel, self.model.sample_rate, talk)
-            scanned = _scan(transcriber, workers, audio, sample_rate, channel)
-            return transcriber.finish([scanned], one_voice=_is_one_voice(audio))[0]
+                return transcribe_turns(transcriber, pieces, turns, workers)
+            if isinstance(audio, Utterance) and audio.speaker:
+                pieces = (piece._replace(speaker=audio.speaker) for piece in pieces)
+            return transcriber.transcribe(pieces, workers).get(0, Transcript(()))
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None
@@ -149,18 +158,16 @@ class Recognizer:
 def _transcribe_voice(
     transcriber: Transcriber, workers: Workers, voice: Sequence[Utterance]
 ) -> list[Transcript | InputError]:
-    def finish(readable: list[tuple[Utterance, Scanned]]) -> list[Transcript]:
-        return transcriber.finish([scanned for _, scanned in readable], one_voice=_is_one_voice(voice[0]))
+    """The utterances share runs, so the GMM adapts to them together."""
+    errors: dict[int, InputError] = {}
 
-    return read_and_run(functools.partial(_scan, transcriber, workers), finish, voice)
+    def pieces() -> Iterator[Piece]:
+        for number, utterance in enumerate(voice):
+            try:
+                for piece in transcriber.pieces(utterance):
+                    yield piece._replace(speaker=utterance.speaker or None, source=number)
+            except InputError as error:
+                errors[number] = error
 
-
-def _scan(
-    transcriber: Transcriber, workers: Workers, audio: Audio, sample_rate: int | None = None, channel: int | None = None
-) -> Scanned:
-    scan = functools.partial(transcriber.scan, start=start_of(audio), workers=workers, one_voice=_is_one_voice(audio))
-    return scan_given(audio, sample_rate, channel, transcriber.model.sample_rate, scan)
-
-
-def _is_one_voice(audio: Audio) -> bool:
-    return isinstance(audio, Utterance) and bool(audio.speaker)
+    results: dict[int, Transcript | InputError] = {**transcriber.transcribe(pieces(), workers), **errors}
+    return [results.get(number, Transcript(())) for number in range(len(voice))]

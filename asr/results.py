@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
-from asr.lattice.consensus import Choice, confusion_network
 from asr.lattice.graph import Lattice
+from asr.lattice.mbr import Choice, confusion_network
 from asr.lattice.paths import Alternative, n_best
 
 
@@ -34,21 +34,27 @@ def by_speaker(words: Iterable[Word]) -> list[list[Word]]:
 
 @dataclass(frozen=True)
 class Transcript:
-    """The words with the fewest expected errors, and the alternatives that they were chosen from."""
+    """The words with the fewest expected errors (MBR), and the alternatives that they were chosen from."""
 
     words: tuple[Word, ...]
     pieces: tuple[Lattice, ...] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
     lattice_beam: float = field(default=math.inf, repr=False, compare=False)
     concepts: dict[str, str] | None = None  # With a grammar, None means that the speech does not match it.
+    # The confusion network of each piece, where choosing the words has built them.
+    networks: tuple[list[list[Choice]], ...] = field(default=(), repr=False, compare=False, kw_only=True)
     final: ClassVar[bool] = True
 
     @classmethod
     def joined(cls, parts: "list[Transcript]") -> "Transcript":
         """Consecutive parts of one recording."""
-        words, pieces = (word for part in parts for word in part.words), (one for part in parts for one in part.pieces)
         matches = [part.concepts for part in parts if part.concepts is not None]
-        concepts = {name: value for match in matches for name, value in match.items()} if matches else None
-        return cls(tuple(words), tuple(pieces), min((part.lattice_beam for part in parts), default=math.inf), concepts)
+        return cls(
+            words=tuple(word for part in parts for word in part.words),
+            pieces=tuple(piece for part in parts for piece in part.pieces),
+            lattice_beam=min((part.lattice_beam for part in parts), default=math.inf),
+            concepts={name: value for match in matches for name, value in match.items()} if matches else None,
+            networks=tuple(network for part in parts for network in part.networks),
+        )
 
     @property
     def text(self) -> str:
@@ -63,7 +69,9 @@ class Transcript:
     @functools.cached_property
     def confusion_network(self) -> list[list[Choice]]:
         """For each slot in time, its words and their probabilities."""
-        return [slot for piece in self.pieces for slot in confusion_network(piece, self.lattice_beam)]
+        built = len(self.networks) == len(self.pieces)
+        networks = self.networks if built else [confusion_network(piece, self.lattice_beam) for piece in self.pieces]
+        return [slot for network in networks for slot in network]
 
     def alternatives(self, n: int) -> list[Alternative]:
         """The `n` likeliest whole transcripts. The first may differ from `text`, which is chosen word by word."""
@@ -71,11 +79,6 @@ class Transcript:
 
     def __str__(self) -> str:
         return self.text
-
-    def _repr_html_(self) -> str:
-        from asr.display import transcript_html
-
-        return transcript_html(self)
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,21 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
+from asr._support.parallel import one_blas_thread
+from asr.acoustic.vocabulary import SILENCE
 from asr.activity.gate import Gate, Speech
-from asr.audio_stream import Reblocker
-from asr.features.front_end import frame_energy
-from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.features.recordings import LONGEST_PIECE
-from asr.parallel import one_blas_thread
+from asr.audio.live import Reblocker
+from asr.decoding.job import Finished
+from asr.decoding.transcriber import Transcriber, unless_noise
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.pieces import LONGEST_PIECE, PAUSE, quietest
 from asr.results import Partial, Transcript
-from asr.transcription import Transcriber, unless_noise
 from lm.errors import InputError
 
 DEFAULT_PAUSE = 0.7
 _STEP = 12  # frames that are scored at a time
-_LONG = 25 * FRAMES_PER_SECOND  # After this, an utterance ends at any quiet moment.
-_QUIET = 1e-3  # of the utterance's mean energy
+_LONG = 25 * FRAMES_PER_SECOND  # After this, an utterance ends at the next moment that is
+_RECENT = 4 * FRAMES_PER_SECOND  # the quietest of so many frames.
 
 
 class Stream:
@@ -34,33 +35,40 @@ class Stream:
         """Each utterance is recognised by what `transcriber` gives when it begins."""
         if not 0.05 <= pause <= 30:
             raise InputError(f"the pause that ends an utterance must be from 0.05 to 30 s, not {pause}")
-        self._transcriber, ready = transcriber, transcriber()
-        self._blocks = Reblocker(sample_rate, ready.model.sample_rate)
-        smoothing = dataclasses.replace(ready.detector.for_decoding, least_pause=pause)
-        self._gate: Gate | None = ready.gate(smoothing)
-        # Kernels load now, and not while the first speaker waits.
-        noise = np.random.default_rng(0).random(ready.model.sample_rate // 2, np.float32)
-        energies = ready.model.front_end.energies(noise, ready.scorer.finer_bands)
-        rehearsal = _Utterance(ready, 0, None)
-        rehearsal.hear(energies, np.ones((len(energies), 2)))
-        rehearsal.finish(np.inf)
-        self._memory, self._guess = None, ""  # The memory is that of the listener which heard the latest words.
+        ready = transcriber()
+        rate = ready.front_end.sample_rate
+        self._transcriber = transcriber
+        self._blocks = Reblocker(sample_rate, rate)
+        self._detection = ready.detection()
+        self._gate = Gate(dataclasses.replace(ready.detector.for_decoding, least_pause=pause))
         self._utterance: _Utterance | None = None
+        self._memory = None  # of the listener that heard the latest words
+        self._guess = ""
+        self._closed = False
+        # Kernels load now, and not while the first speaker waits.
+        noise = np.random.default_rng(0).random(rate // 2, np.float32)
+        energies = ready.front_end.energies(noise, ready.scorer.finer_bands)
+        rehearsal = _Utterance(ready, 0, None)
+        rehearsal.hear(energies, np.ones(len(energies)))
+        rehearsal.finish(np.inf)
 
     def feed(self, chunk: bytes | npt.ArrayLike) -> list[Partial | Transcript]:
         """Take 16-bit little-endian mono bytes, or an array of shape (frames,) or (frames, channels)."""
-        if self._gate is None:
+        if self._closed:
             raise InputError("the stream is closed; open another")
-        return self._take(self._gate, self._blocks.push(chunk), last=False)
+        return self._take(self._blocks.push(chunk), last=False)
 
     def close(self) -> list[Partial | Transcript]:
         """End the audio, which finishes the last utterance even in mid-word."""
-        gate, self._gate = self._gate, None
-        return self._take(gate, self._blocks.flush(), last=True) if gate else []
+        if self._closed:
+            return []
+        self._closed = True
+        return self._take(self._blocks.flush(), last=True)
 
-    def _take(self, gate: Gate, blocks: list[np.ndarray], *, last: bool) -> list[Partial | Transcript]:
+    def _take(self, blocks: list[np.ndarray], *, last: bool) -> list[Partial | Transcript]:
         with one_blas_thread() if blocks else contextlib.nullcontext():
-            parts = (gate.push(block, last=last and block is blocks[-1]) for block in blocks)
+            signal = (self._detection.push(block, last=last and block is blocks[-1]) for block in blocks)
+            parts = map(self._gate.push, signal)
             results = map(self._hear, itertools.chain.from_iterable(parts))
             return [result for result in results if result is not None]
 
@@ -71,11 +79,12 @@ class Stream:
         self._utterance = utterance
         utterance.hear(speech.energies, speech.probabilities)
         if speech.ends or utterance.should_end():
-            transcript, guessed = utterance.finish(self._blocks.seconds), self._guess
-            self._utterance, self._guess = None, ""
+            transcript = utterance.finish(self._blocks.seconds)
+            guessed = self._guess
+            self._utterance = None
+            self._guess = ""
             self._memory = utterance.listener.memory() if transcript.words else self._memory
-            # With a grammar, even no words is news: something was said that does not match.
-            return transcript if transcript.words or guessed or utterance.has_grammar else None
+            return transcript if transcript.words or guessed or utterance.job.reports_no_words else None
         self._guess, previous = utterance.guess, self._guess
         return Partial(self._guess) if self._guess != previous else None
 
@@ -84,40 +93,48 @@ class _Utterance:
     """One pass, close behind the audio."""
 
     def __init__(self, transcriber: Transcriber, first: int, memory: object) -> None:
-        self._transcriber, self._loan = transcriber, contextlib.ExitStack()
+        self.job = transcriber.job
+        self.listener = transcriber.scorer.listener(memory)
+        self.guess = ""
+        self._loan = contextlib.ExitStack()
         self._search = self._loan.enter_context(transcriber.decoder()).live_search(transcriber.scorer.topology)
-        self._start, self.listener, self.guess = first / FRAMES_PER_SECOND, transcriber.scorer.listener(memory), ""
+        self._start = first / FRAMES_PER_SECOND
+        self._frames = 0
         self._waiting: list[np.ndarray] = []  # energies that have yet to be scored
+        self._recent: list[np.ndarray] = []  # those of the last part of a long utterance
         self._probabilities: list[np.ndarray] = []  # the detector's
-        self._loudness = np.zeros(0, np.float32)  # of each frame
-        self.has_grammar = transcriber.settings.garbage is not None
         self._search.begin()
 
     def hear(self, energies: np.ndarray, probabilities: np.ndarray) -> None:
+        self._frames += len(energies)
         self._waiting.append(energies)
         self._probabilities.append(probabilities)
-        self._loudness = np.append(self._loudness, frame_energy(energies))
+        if self._frames > _LONG - _RECENT:
+            self._recent = [np.concatenate([*self._recent, energies])[-_RECENT:]]
         if sum(map(len, self._waiting)) >= _STEP:
-            self.guess = self._transcriber.guess(self._search.guess(self._advance(last=False)))
+            vocabulary = self.job.prior.vocabulary
+            numbers = vocabulary.word[self._search.guess(self._advance(last=False))].tolist()
+            words = (vocabulary.words[number] for number in numbers if number != SILENCE)
+            self.guess = " ".join(word for word in words if word not in self.job.hidden)
+
+    def should_end(self) -> bool:
+        """Whether it has gone on for so long without a pause that it must be cut here."""
+        if self._frames < _LONG:
+            return False
+        return self._frames >= LONGEST_PIECE or quietest(self._recent[0]) >= _RECENT - PAUSE // 2 - 1
+
+    def finish(self, latest: float) -> Transcript:
+        """`latest` is where the audio so far ends."""
+        with self._loan:
+            self._advance(last=True)
+            end = min(latest, self._start + self._frames / FRAMES_PER_SECOND)
+            transcript = self.job.result(Finished(self._search, self._search.finish(), self._start, end))
+            return unless_noise(transcript, np.concatenate(self._probabilities))
 
     def _advance(self, *, last: bool) -> np.ndarray:
         """Search what the waiting frames settle, and return the provisional scores after that."""
         energies = np.concatenate(self._waiting)
         self._waiting = [energies[:0]]
-        settled, provisional, revised = self.listener.push(energies, last=last)
-        if revised:
-            self._search.begin()
+        settled, provisional = self.listener.push(energies, last=last)
         self._search.advance(settled)
         return provisional
-
-    def should_end(self) -> bool:
-        if len(self._loudness) < _LONG:
-            return False
-        return len(self._loudness) >= LONGEST_PIECE or self._loudness[-10:].mean() < _QUIET * self._loudness.mean()
-
-    def finish(self, latest: float) -> Transcript:
-        with self._loan:
-            self._advance(last=True)
-            latest = min(latest, self._start + len(self._loudness) / FRAMES_PER_SECOND)
-            transcript = self._transcriber.conclude(self._search, self._search.finish(), self._start, latest)
-            return unless_noise(transcript, np.concatenate(self._probabilities))

@@ -24,8 +24,8 @@ from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import Smoothing, speech_frames
 from asr.corpus import read_corpus
 from asr.corpus.rttm import read_rttm
-from asr.networks.labels import label
-from asr.tuning import spoken_frames
+from asr.training.detectors.labels import label
+from asr.training.tuning import spoken_frames
 
 HOP = RATE // 100
 

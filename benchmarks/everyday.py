@@ -14,8 +14,8 @@ from sklearn.metrics import roc_auc_score
 
 import asr
 from asr.corpus import read_corpus
+from asr.corpus.tables import read_table
 from asr.scoring import score
-from asr.tables import read_table
 from corpora_scripts.calibration import Judged, fit_confidence, halves, transcripts
 
 SETS = "librispeech/dev-quick", "common-voice/dev", "accents/dev", "spontaneous/interviews"

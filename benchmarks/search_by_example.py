@@ -15,16 +15,17 @@ from sklearn.metrics import average_precision_score
 from sklearn.mixture import GaussianMixture
 
 import asr
-from asr.audio import read_audio
+from asr._support.parallel import one_blas_thread
+from asr.activity.endpoints import spoken_span
+from asr.audio.reading import read_audio
 from asr.corpus import read_corpus
 from asr.examples.index import ExampleIndex
 from asr.examples.posteriorgrams import STRIDE
 from asr.examples.query import SECONDS_PER_ROW
-from asr.examples.trimming import spoken_span
 from asr.examples.warping import scan
-from asr.features.front_end import FrontEnd, subtract_means
+from asr.features.cmn import subtract_means
+from asr.features.front_end import FrontEnd
 from asr.features.recordings import Recording
-from asr.parallel import one_blas_thread
 
 RATE = 16000
 THRESHOLDS = 0.25, 0.3, 0.35, 0.4, 0.45
@@ -65,7 +66,7 @@ def isolated(data):
 
 def features(data):
     files, words, speakers = commands(data)
-    clips = [Recording.read(file, FrontEnd.with_deltas(RATE)).cepstra for file in files]
+    clips = [Recording.read(file, FrontEnd.with_deltas(RATE)).cepstra() for file in files]
     spans = [spoken_span(clip, "", 2) for clip in clips]
     mfccs = [subtract_means([clip])[0] for clip in clips]
     deltas = [FrontEnd.with_deltas(RATE).features(each) for each in mfccs]

@@ -18,10 +18,10 @@ from measuring import ASR, measure, wer
 from staging import RATE, rows_of, samples_of, write_joined
 
 import asr
+from asr._support.parallel import one_blas_thread
 from asr.corpus import read_corpus
 from asr.corpus.rttm import Turn, read_rttm
 from asr.degrade import add_noise, telephone, through_mp3
-from asr.parallel import one_blas_thread
 from asr.speakers.trials import Tradeoff, read_trials, report, run_trials
 
 DIGITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905

@@ -19,7 +19,7 @@ import numpy as np
 import soundfile
 
 import asr
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import read_corpus, read_inputs
 from asr.spotting.spotter import DEFAULT_THRESHOLD
 

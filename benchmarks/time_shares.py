@@ -10,25 +10,25 @@ import time
 import soundfile
 
 import asr
-from asr import decoder, transcription
-from asr.acoustic import gmm_scorer
-from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.network import ForwardPass
-from asr.activity.detectors import Detection
+from asr.acoustic.gmm import scorer as gmm_scorer
+from asr.acoustic.gmm.mixtures import Mixtures
+from asr.acoustic.hybrid.network import ForwardPass
+from asr.activity.detection import Detection
 from asr.corpus import read_corpus
-from asr.features import mfcc
+from asr.decoding import decoder, dictation
+from asr.features.framing import Analyser
 from asr.features.front_end import FrontEnd
 from asr.search import beam, tokens
 
 PARTS = {
-    "features": [(mfcc, "mel_energies"), (FrontEnd, "to_cepstra"), (FrontEnd, "features")],
+    "features": [(Analyser, "push"), (FrontEnd, "to_cepstra"), (FrontEnd, "features")],
     "audio": [(soundfile.SoundFile, "_cdata_io")],
-    "speech detection": [(Detection, "push")],
+    "speech detection": [(Detection, "_probabilities")],
     "scoring": [(Mixtures, "log_likelihoods"), (ForwardPass, "push")],
     "acoustic look-ahead": [(beam, "look_ahead")],
     "search": [(tokens, "advance")],
-    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (transcription.Transcriber, "conclude")],
-    "adaptation": [(decoder, "expand"), (gmm_scorer, "forward_backward"), (gmm_scorer, "fit_transform")],
+    "lattices": [(decoder, "lattice_of"), (decoder, "word_graph"), (dictation, "transcript_of")],
+    "adaptation": [(decoder, "expand"), (decoder, "forward_backward"), (gmm_scorer, "fit_transform")],
 }
 
 
@@ -40,8 +40,6 @@ def main() -> None:
     parser.add_argument("--scorer")
     arguments = parser.parse_args()
     utterances, spent = read_corpus(arguments.manifest).utterances, collections.Counter()
-    ready = asr.Recognizer(arguments.model, preset=arguments.preset, scorer=arguments.scorer)
-    list(ready.transcribe_all(utterances[:1]))
 
     def timed(part, function):
         def run(*positional, **named):
@@ -55,6 +53,9 @@ def main() -> None:
     for part, places in PARTS.items():
         for owner, name in places:
             setattr(owner, name, timed(part, getattr(owner, name)))
+    ready = asr.Recognizer(arguments.model, preset=arguments.preset, scorer=arguments.scorer)
+    list(ready.transcribe_all(utterances[:1]))
+    spent.clear()
     started = time.process_time()
     collections.deque(ready.transcribe_all(utterances, jobs=1), maxlen=0)
     total = time.process_time() - started

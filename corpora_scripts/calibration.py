@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import asr
-from asr.confidence import signs
 from asr.corpus import Utterance
+from asr.decoding.confidence import predictors
 from asr.scoring import score
-from asr.tuning import or_raise
+from asr.training.tuning import or_raise
 
 
 class Judged(NamedTuple):
     """Each word that a recogniser wrote."""
 
-    signs: np.ndarray  # (words, weights)
+    predictors: np.ndarray  # (words, weights)
     confidence: np.ndarray
     right: np.ndarray  # bool
 
@@ -25,7 +25,7 @@ class Judged(NamedTuple):
         heard = {each.id: result for each, result in zip(utterances, results, strict=True)}
         report = score({each.id: each.text or "" for each in utterances}, {key: heard[key].text for key in heard})
         return cls(
-            np.vstack([signs(heard[each.id].confusion_network) for each in report.utterances]),
+            np.vstack([predictors(heard[each.id].confusion_network) for each in report.utterances]),
             np.array([word.confidence for each in report.utterances for word in heard[each.id].words]),
             np.array([pair.edit == "C" for each in report.utterances for pair in each.pairs if pair.hypothesis]),
         )

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from asr.corpus import Utterance
+from asr.corpus.tables import Row, read_table
 from asr.scoring.report import name_some
-from asr.tables import Row, read_table
 from corpora_scripts.manifests import audio_by_stem, keep_recorded, write_manifests
 from corpora_scripts.sources import Source, files_under, obtain
 from lm.errors import InputError

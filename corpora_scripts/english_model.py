@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 import asr
+from asr._support.parallel import open_workers
+from asr.acoustic.g2p import with_guesses
 from asr.corpus import Corpus, Utterance, read_corpus
-from asr.parallel import open_workers
 from asr.training.checkpoints import working_folder
 from asr.training.neural.train import USUAL_TUNING, Recipe, network_stages
-from asr.words import with_guesses
 from corpora_scripts.english_lm import english_lm
 from lexicon import Lexicon, read_lexicon
 from lm.text import words

@@ -12,15 +12,15 @@ from scipy.ndimage import binary_closing
 from asr.activity.detectors import DEFAULT, KINDS, Detector
 from asr.activity.smoothing import Smoothing
 from asr.alignment.aligner import Aligner
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance, read_corpus
 from asr.corpus.clips import utterances_in
 from asr.degrade import RATE, Noises, reverberated
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.model import Model
-from asr.networks.labels import label
-from asr.networks.scenes import stage_scenes
-from asr.tuning import tune_for_frames, tune_for_wer
+from asr.training.detectors.labels import label
+from asr.training.detectors.scenes import stage_scenes
+from asr.training.tuning import tune_for_frames, tune_for_wer
 
 NOISES, SCENES, DETECTOR_STEPS, TUNING_TALKS = 1000, 6000, 3000, 60
 MOST_UTTERANCES = 6000  # Their samples are held in memory.
@@ -31,7 +31,7 @@ _SHORTEST_PAUSE = 50  # frames: people who mark turns count a shorter one as spe
 
 def build_detectors(speech: Sequence[Utterance], tuning: Path, noise: Path, model: Model, output: Path) -> None:
     """The `model` labels the speech. The detectors go into `output`."""
-    from asr.networks.detector import train_detector
+    from asr.training.detectors.train import train_detector
 
     noises = Noises([read_audio(each.audio, RATE) for each in utterances_in(noise)], np.random.default_rng(0), NOISES)
     scenes = stage_scenes(label(speech[:: 1 + len(speech) // MOST_UTTERANCES], model), noises, SCENES)

@@ -17,7 +17,7 @@ from pathlib import Path
 import asr
 import lm
 from asr.activity.detectors import DEFAULT, KINDS
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance, read_corpus
 from asr.degrade import RATE
 from asr.model import check_destination

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from asr.corpus import Utterance
-from asr.tables import read_table
+from asr.corpus.tables import read_table
 from corpora_scripts.common_voice import clean_label, validated_clips
 from corpora_scripts.manifests import audio_by_stem
 from corpora_scripts.modern_text import interview_turns, text_files

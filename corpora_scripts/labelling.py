@@ -12,7 +12,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 import asr
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance
 from asr.degrade import RATE
 from corpora_scripts.modern_text import spoken_words

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance
 from corpora_scripts.manifests import audio_by_stem, keep_recorded, write_manifests
 from corpora_scripts.sources import Download, files_under, local_copy, obtain

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from asr.alignment.abbreviations import TITLES
-from asr.alignment.numbers import MAX_DIGITS, ROMAN, number_words, roman_value
+from asr.text.abbreviations import TITLES
+from asr.text.numbers import MAX_DIGITS, ROMAN, number_words, roman_value
 
 _ABBREVIATIONS = {"etc": "et cetera", "&c": "et cetera", "jr": "junior", "esq": "esquire", "viz": "namely"}
 _CURRENCIES = {"$": "dollars", "£": "pounds", "€": "euros"}

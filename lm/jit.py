@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import importlib
 import logging
 import os
 import re
@@ -14,7 +15,6 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +26,8 @@ unsigned = cast(Callable[[Any], int], np.uint32)  # As an index, this spares the
 # Full fastmath assumes that there are no infinities, and -inf is our log of zero.
 _SAFE_FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
 _SOURCE_ROOT = Path(__file__).parent.parent
-_OWN_IMPORT = re.compile(rb"^from ((?:asr|lexicon|lm)\b[\w.]*) import", re.MULTILINE)
+# A pattern, since parsing the sources would slow every start.
+_OWN_IMPORT = re.compile(r"^ *(?:from|import) ((?:asr|lexicon|lm)\b[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -49,7 +50,12 @@ def subroutine(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Any:
     fixed = {"nogil": True, "fastmath": _SAFE_FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(_nrt=False, **fixed, **options)(function)  # type: ignore[call-overload]
+    return numba.njit(**fixed, **_without_reference_counts(), **options)(function)  # type: ignore[call-overload]
+
+
+def _without_reference_counts() -> dict[str, bool]:
+    """A private option of numba's, without which decoding takes three times as long."""
+    return {"_nrt": False} if hasattr(getattr(numba.core.cpu, "CPUTargetOptions", None), "_nrt") else {}
 
 
 def _cached(dispatcher: Any) -> Any:
@@ -63,18 +69,25 @@ def _cached(dispatcher: Any) -> Any:
         config.CACHE_DIR = os.fspath(folder)
         dispatcher.enable_caching()
         config.CACHE_DIR = users_choice
-        _load_quickly(dispatcher._cache)
+        _load_quickly(dispatcher)
     return dispatcher
 
 
-def _load_quickly(cache: Any) -> None:
-    """Before loading a kernel, numba imports all that it needs to compile one, and SciPy too: half a second."""
-    if not hasattr(cache, "_load_overload"):
+def _load_quickly(dispatcher: Any) -> None:
+    """Before loading a kernel, numba imports all that it needs to compile one, and SciPy too: half a second.
+
+    This skips that through its private parts, if they are as expected.
+    """
+    try:
+        cache = dispatcher._cache
+        load = cache._load_overload
+        start_runtime = importlib.import_module("numba.core.runtime").rtsys.initialize
+    except (AttributeError, ImportError):
         return
 
     def load_overload(signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return cache._load_overload(signature, context)
+        start_runtime(context)
+        return load(signature, context)
 
     cache.load_overload = load_overload
 
@@ -88,15 +101,18 @@ def fingerprint(module: str) -> str:
         name = waiting.pop()
         if name not in sources:
             sources[name] = _source(name)
-            waiting += [match.decode() for match in _OWN_IMPORT.findall(sources[name])]
+            for package, names in _OWN_IMPORT.findall(sources[name].decode()):
+                waiting += [package, *(f"{package}.{each}" for each in re.findall(r"\w+", names))]
     bounds_checked = str(numba.config.BOUNDSCHECK).encode()  # type: ignore[attr-defined]
     return hashlib.sha256(b"".join([bounds_checked, *sources.values()])).hexdigest()[:16]
 
 
 @functools.cache
 def _source(module: str) -> bytes:
+    """Nothing, if no module has that name."""
     path = _SOURCE_ROOT.joinpath(*module.split("."))
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""
 
 
 class _CompileNotice(event.Listener):

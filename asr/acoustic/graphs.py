@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr._support.arrays import join, spans
 from asr.acoustic.tying import LEFT, PHONE, RIGHT, WORD_END, WORD_START
 from asr.acoustic.vocabulary import MOST_PHONES, NOISE, SILENCE, Vocabulary
-from asr.arrays import join, spans
 from lm.arrays import offsets
 
 PAUSE = -1
@@ -60,24 +60,33 @@ def combine(graphs: Sequence[WordGraph]) -> WordGraph:
 
 
 def expand(graph: WordGraph, vocabulary: Vocabulary) -> TriphoneGraph:
-    """Spell out every pronunciation, allow a pause at every junction, and give each phone a copy for every pair of
-    neighbours that it can have, across word boundaries too."""
+    """From words to cross-word triphones.
+
+    Every pronunciation is spelt out, a pause is allowed at every junction, and each phone gets a node for every pair of
+    neighbours that it can have.
+    """
     arcs = _pronounce(graph, vocabulary)
     arc, phone, position, source, target = _spell_out(arcs, len(graph.log_final), vocabulary)
+    # A copy of each phone for each left neighbour, and of each of those for each right neighbour.
     after, left = _neighbours(source, target, phone)
     chosen, right = _neighbours(target[after], source, phone)
     copy = after[chosen]
     context = np.stack([position[copy], left[chosen], phone[copy], right], axis=1).astype(np.int32)
-    source, target, pronunciation = source[copy], target[copy], arcs.pronunciation[arc[copy]]
+    source = source[copy]
+    target = target[copy]
+    pronunciation = arcs.pronunciation[arc[copy]]
 
     entering = np.where(position[copy] & WORD_START, arcs.log_weight[arc[copy]], 0.0)
-    leaving = np.where(position[copy] & WORD_END, vocabulary.log_ending[pronunciation, (right == SILENCE) * 1], 0.0)
+    leaving = np.where(
+        position[copy] & WORD_END, vocabulary.log_ending[pronunciation, (right == SILENCE).astype(int)], 0.0
+    )
     # Two copies connect where they meet at a junction and each is the neighbour that the other expects.
     tail, head = join(
         _key(_key(target, context[:, PHONE]), context[:, RIGHT]),
         _key(_key(source, context[:, LEFT]), context[:, PHONE]),
     )
     utterance, start_node = join(_key(graph.start, SILENCE), _key(source, context[:, LEFT]))
+    log_final = np.append(graph.log_final, -np.inf).take(target, mode="clip")  # No utterance ends inside a word.
     return TriphoneGraph(
         context=context,
         pronunciation=pronunciation.astype(np.int32),
@@ -85,8 +94,7 @@ def expand(graph: WordGraph, vocabulary: Vocabulary) -> TriphoneGraph:
         first_edge=offsets(np.bincount(tail, minlength=len(copy))),
         target=head.astype(np.int32),
         weight=np.exp(leaving[tail] + entering[head], dtype=np.float64),
-        final_weight=np.exp(leaving + np.append(graph.log_final, -np.inf).take(target, mode="clip"))
-        * (right == SILENCE),
+        final_weight=np.exp(leaving + log_final) * (right == SILENCE),
         first_start=offsets(np.bincount(utterance, minlength=len(graph.start))),
         start_node=start_node.astype(np.int32),
         start_weight=np.exp(entering[start_node], dtype=np.float64),
@@ -103,7 +111,8 @@ class _Arcs(NamedTuple):
 
 def _pronounce(graph: WordGraph, vocabulary: Vocabulary) -> _Arcs:
     """One arc for each pronunciation, and a loop of silence at each junction."""
-    (first, order), junctions = vocabulary.by_word, np.arange(len(graph.log_final))
+    (first, order) = vocabulary.by_word
+    junctions = np.arange(len(graph.log_final))
     arc, variant = spans(first[graph.word], first[graph.word + 1])
     log_weight = graph.log_weight[arc] + np.log(vocabulary.probability[order[variant]])
     return _Arcs(
@@ -116,20 +125,31 @@ def _pronounce(graph: WordGraph, vocabulary: Vocabulary) -> _Arcs:
 
 
 def _spell_out(arcs: _Arcs, junctions: int, vocabulary: Vocabulary) -> tuple[np.ndarray, ...]:
-    """One arc for each phone, with new junctions inside the words."""
-    first, end = vocabulary.first_phone[arcs.pronunciation], vocabulary.first_phone[arcs.pronunciation + 1]
+    """One arc for each phone, with new junctions inside the words.
+
+    Returns each one's arc among `arcs`, phone, position in its word, source and target.
+    """
+    first = vocabulary.first_phone[arcs.pronunciation]
+    end = vocabulary.first_phone[arcs.pronunciation + 1]
     arc, index = spans(first, end)
-    starts, ends, inner = index == first[arc], index == end[arc] - 1, junctions + np.arange(len(arc))
-    source, target = np.where(starts, arcs.source[arc], inner), np.where(ends, arcs.target[arc], inner + 1)
+    starts = index == first[arc]
+    ends = index == end[arc] - 1
+    inner = junctions + np.arange(len(arc))
+    source = np.where(starts, arcs.source[arc], inner)
+    target = np.where(ends, arcs.target[arc], inner + 1)
     return arc, vocabulary.phones[index].astype(int), starts * WORD_START + ends * WORD_END, source, target
 
 
 def _neighbours(wanted: np.ndarray, junctions: np.ndarray, phones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pair each wanted junction with each distinct phone that touches it."""
+    """Pair each `wanted` junction with each distinct phone of the arcs that have it among their `junctions`.
+
+    Returns the index in `wanted`, and the phone, of each pair.
+    """
     junction, phone = np.divmod(np.unique(_key(junctions, phones)), MOST_PHONES)
     asker, answer = join(wanted, junction)
     return asker, phone[answer]
 
 
 def _key(number: np.ndarray, phone: np.ndarray | int) -> np.ndarray:
+    """A pair as one number."""
     return number.astype(np.int64) * MOST_PHONES + phone

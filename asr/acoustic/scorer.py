@@ -1,28 +1,40 @@
 """The seam between acoustic models and searches: filterbank energies in, log likelihoods out.
 
-A scorer owns its normalisation, its adaptation and its short cuts. All of them give scores on the scale of a GMM's, so
-one language-model weight, and one set of costs, suits them all.
+A scorer owns its normalisation, its adaptation, its short cuts and its garbage model. All scorers give scores on the
+scale of a GMM's, so one language-model weight, and one set of costs, suits them all.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from asr.acoustic.graphs import TriphoneGraph
+from asr.acoustic.emissions import Emissions
+from asr.acoustic.posteriors import Alignment
 from asr.acoustic.topology import Topology
+from asr.features.recordings import Recording
 
-USUAL_LM_WEIGHT = 17.0
-
-
-class Scores(NamedTuple):
-    """The scores of one stretch of speech."""
-
-    topology: Topology
-    blocks: Iterable[np.ndarray]  # each is (steps, outputs)
+USUAL_LM_WEIGHT = 17.0  # tuned on LibriSpeech's dev-quick
 
 
-FirstPass = Callable[[Iterable[Scores]], TriphoneGraph]  # what may have been said in each stretch
+class Scores(Protocol):
+    """The log likelihoods of one piece of speech. Nothing is computed until it is asked for."""
+
+    @property
+    def topology(self) -> Topology: ...
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """All of them, for the beam search, in blocks of (steps, outputs)."""
+
+    def emissions(self) -> Emissions:
+        """Any of them, for forward-backward and Viterbi."""
+
+    def garbage(self) -> np.ndarray:
+        """(steps): those of the garbage model, which stands for any speech. The scorer must have a garbage cost."""
+
+
+# From unadapted scores of some pieces to the states of their frames, end to end: the supervision for adaptation.
+FirstPass = Callable[[Sequence[Scores]], Alignment]
 
 
 class LiveScores(NamedTuple):
@@ -30,7 +42,6 @@ class LiveScores(NamedTuple):
 
     settled: np.ndarray
     provisional: np.ndarray  # for the steps after those, as they would be if the audio ended here
-    revised: bool = False  # Does `settled` go back to the first step, and replace all that came before?
 
 
 class Listener(Protocol):
@@ -53,8 +64,8 @@ class Scorer(Protocol):
     def finer_bands(self) -> int: ...
 
     def score(
-        self, pieces: Sequence[np.ndarray], first_pass: FirstPass, *, one_voice: bool
-    ) -> Iterator[tuple[int, Scores]]:
-        """The number and the scores of each piece that has any sound, in any order."""
+        self, pieces: Sequence[Recording], first_pass: FirstPass | None = None, *, one_voice: bool = True
+    ) -> Sequence[Scores]:
+        """The scores of each of a run's pieces. Given a `first_pass`, it may adapt to their speakers."""
 
     def listener(self, memory: Any = None) -> Listener: ...

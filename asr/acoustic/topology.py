@@ -6,7 +6,7 @@ import numpy as np
 
 from asr.acoustic.tying import STATES_PER_PHONE, Tying
 from asr.acoustic.vocabulary import NOISE
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 
 
 @dataclass(frozen=True, eq=False)

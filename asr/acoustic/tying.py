@@ -1,14 +1,14 @@
-"""Which output of a scorer each state of each triphone uses: a decision tree for every state of every phone.
+"""State tying: which output of a scorer (a tied state, or senone) each state of each triphone uses.
 
-A phone has three trees, of which a topology with fewer states uses the first. Its context is (position in the word,
-left, phone, right).
+There is a phonetic decision tree for every state of every phone. A phone has three, of which a topology with fewer
+states uses the first. Its context is (position in the word, left, phone, right).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.arrays import require, within
+from asr._support.arrays import require, within
 from lm.jit import kernel, subroutine
 
 STATES_PER_PHONE = 3
@@ -38,8 +38,17 @@ class Tying(NamedTuple):
         _fill_states(self, np.ascontiguousarray(contexts, np.int32), states)
         return states
 
+    def roots(self) -> np.ndarray:
+        """(tied states): the root of each one's tree, which is its monophone state."""
+        root = np.arange(len(self.column))
+        for node in np.flatnonzero(self.column != LEAF).tolist():
+            root[self.target[node] : self.target[node] + 2] = root[node]
+        leaves = np.flatnonzero(self.column == LEAF)
+        return root[leaves[np.argsort(self.target[leaves])]]
+
     def check(self, phones: int, states: int) -> None:
-        nodes, leaf = len(self.column), self.column == LEAF
+        nodes = len(self.column)
+        leaf = self.column == LEAF
         require(nodes >= phones * STATES_PER_PHONE and self.target.shape == (nodes,), "the tying tree lacks nodes")
         require(self.members.shape == (nodes, max(phones, POSITIONS)), "the tying tree is for other phones")
         require(within(self.column, LEAF, 4) and within(self.target[leaf], 0, states), "the tying tree is broken")

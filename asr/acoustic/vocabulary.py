@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asr.arrays import are_offsets, require, spans, within
+from asr._support.arrays import are_offsets, require, spans, within
 from lexicon import Lexicon, Pronunciation
 from lm.arrays import offsets
 
@@ -71,22 +71,27 @@ class Vocabulary:
 
     def extended(self, lexicon: Lexicon) -> "Vocabulary":
         """With more pronunciations, of new words or old. It costs a copy of the arrays, not a sort."""
-        extra, spelt = Vocabulary.from_lexicon(lexicon, self.phone_names), self.phones.tobytes()
+        extra = Vocabulary.from_lexicon(lexicon, self.phone_names)
+        spelt = self.phones.tobytes()
         words = self.words + tuple(word for word in extra.words if word not in self.index)
         number = {word: index for index, word in enumerate(words[len(self.words) :], len(self.words))}
-        rows, places, word_of = [], [], []
+        rows = []
+        places = []
+        word_of = []
+
+        def phones_of(p: int) -> bytes:
+            return spelt[self.first_phone[p] : self.first_phone[p + 1]]
+
         for row, (word, phones) in enumerate(extra.entries()):
-            low, high = (
-                search(
-                    range(len(self.word)), phones, key=lambda p: spelt[self.first_phone[p] : self.first_phone[p + 1]]
-                )
-                for search in (bisect.bisect_left, bisect.bisect_right)
-            )
-            if (owner := number[word] if word in number else self.index[word]) not in self.word[low:high]:
+            low = bisect.bisect_left(range(len(self.word)), phones, key=phones_of)
+            high = bisect.bisect_right(range(len(self.word)), phones, key=phones_of)
+            owner = number[word] if word in number else self.index[word]
+            if owner not in self.word[low:high]:
                 rows.append(row)
                 places.append(high)
                 word_of.append(owner)
-        chosen, at = np.array(rows, int), np.array(places, int)
+        chosen = np.array(rows, int)
+        at = np.array(places, int)
         added, index = spans(extra.first_phone[chosen], extra.first_phone[chosen + 1])
         return Vocabulary(
             self.phone_names,
@@ -103,7 +108,8 @@ class Vocabulary:
         kept = np.array(sorted({SILENCE, NOISE} | {self.index[word] for word in words if word in self.index}))
         first, order = self.by_word
         rows = np.sort(order[spans(first[kept], first[kept + 1])[1]])
-        starts, ends = self.first_phone[rows], self.first_phone[rows + 1]
+        starts = self.first_phone[rows]
+        ends = self.first_phone[rows + 1]
         return Vocabulary(
             self.phone_names,
             tuple(self.words[word] for word in kept.tolist()),
@@ -125,7 +131,8 @@ class Vocabulary:
 
     def entries(self) -> Iterator[tuple[str, bytes]]:
         """Each pronunciation's word and phone numbers."""
-        spelt, bounds = self.phones.tobytes(), itertools.pairwise(self.first_phone.tolist())
+        spelt = self.phones.tobytes()
+        bounds = itertools.pairwise(self.first_phone.tolist())
         return (
             (self.words[word], spelt[first:end]) for word, (first, end) in zip(self.word.tolist(), bounds, strict=True)
         )

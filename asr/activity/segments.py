@@ -1,17 +1,18 @@
-"""`asr.segment`: when there is speech in a recording."""
+"""`asr.segment`: when there is speech in a recording, by voice activity detection (VAD)."""
 
 import dataclasses
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from asr.activity.detectors import RATE, SPEECH, Detection, Detector
+from asr._support.parallel import one_blas_thread
+from asr.activity.detection import Detection
+from asr.activity.detectors import RATE, Detector
 from asr.activity.smoothing import Smoother, Smoothing
-from asr.corpus.given import Audio, scan_given, start_of
+from asr.corpus.given import Audio, sample_blocks, start_of
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.features.front_end import BANDS
-from asr.features.mfcc import FRAMES_PER_SECOND, MelStream
-from asr.parallel import one_blas_thread
+from asr.features.mfcc import mel_analyser
 from lm.files import PathLike
 
 
@@ -31,17 +32,10 @@ def speech_probabilities(
     detector: Detector | PathLike | None = None,
 ) -> np.ndarray:
     """The probability that each hundredth of a second is speech. The arguments are as for `segment`."""
-    chosen = Detector.load(detector)
-
-    def detect(blocks: Iterable[np.ndarray]) -> np.ndarray:
-        mel, detection = MelStream(RATE, BANDS), Detection(chosen)
-        parts = [detection.push(mel.push(block))[:, SPEECH].copy() for block in blocks]
-        return np.concatenate(
-            [*parts, detection.push(mel.push(np.zeros(0, np.float32), last=True), last=True)[:, SPEECH]]
-        )
-
+    detection = Detection(Detector.load(detector), mel_analyser(RATE, BANDS))
     with one_blas_thread():
-        return scan_given(audio, sample_rate, channel, RATE, detect)
+        signal = detection.scan(sample_blocks(audio, RATE, sample_rate, channel))
+        return np.concatenate([frames.probabilities for frames in signal])
 
 
 def segment(

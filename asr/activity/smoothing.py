@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from lm.errors import InputError
 
 LONGEST_SETTING = 60.0
@@ -30,11 +30,13 @@ class Smoother:
     """The smoothing of one signal. Stretches are (first frame, frame after the last), and never overlap."""
 
     def __init__(self, smoothing: Smoothing) -> None:
-        self._onset, self._offset = smoothing.onset, min(smoothing.offset, smoothing.onset)
+        self._onset = smoothing.onset
+        self._offset = min(smoothing.offset, smoothing.onset)
         seconds = smoothing.least_pause, smoothing.least_speech, smoothing.padding
         self._least_pause, self._least_speech, self._padding = (round(x * FRAMES_PER_SECOND) for x in seconds)
         self._now = self._free = 0  # the frames seen, and the end of the latest stretch
-        self._on, self._first, self._end = False, -1, 0  # the speech that may become the next stretch
+        self._on = False
+        self._first, self._end = -1, 0  # the speech that may become the next stretch
 
     def push(self, probabilities: np.ndarray, *, last: bool = False) -> list[tuple[int, int]]:
         """The stretches that have now ended."""
@@ -43,7 +45,8 @@ class Smoother:
             self._on = probability >= (self._offset if self._on else self._onset)
             self._now += 1
             if self._on:
-                self._first, self._end = self._now - 1 if self._first < 0 else self._first, self._now
+                self._first = self._now - 1 if self._first < 0 else self._first
+                self._end = self._now
             elif self._first >= 0 and self._now - self._end >= self._least_pause:
                 ended += self._end_stretch()
         return ended + self._end_stretch() if last else ended
@@ -61,7 +64,8 @@ class Smoother:
         return max(self._free, (self._now if self._first < 0 else self._first) - self._padding)
 
     def _end_stretch(self) -> list[tuple[int, int]]:
-        stretch, self._first = self.current, -1
+        stretch = self.current
+        self._first = -1
         self._free = stretch[1] if stretch else self._free
         return [stretch] if stretch else []
 

@@ -9,22 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr._support.parallel import one_blas_thread
+from asr.acoustic.g2p import guess
 from asr.acoustic.vocabulary import Vocabulary
 from asr.alignment.anchors import Chunk, cut_into_chunks, find_anchors
 from asr.alignment.assembly import Placed, assemble, fits_throughout, is_wrong_text
 from asr.alignment.graphs import chunk_graph
 from asr.alignment.paths import SEGMENT, Task, best_paths
 from asr.alignment.results import AlignedText, Passage
-from asr.alignment.scoring import scoring_for
+from asr.alignment.scoring import aligning_scorer
 from asr.alignment.scripts import Script, read_script
-from asr.alignment.tokens import Token, tokenize
-from asr.batches import map_over_voices, read_and_run
 from asr.corpus import Utterance
+from asr.corpus.batches import map_over_voices, read_and_run
 from asr.corpus.given import Audio
-from asr.features.recordings import LONGEST_PIECE, LONGEST_RUN, Recording
-from asr.model import Model
-from asr.parallel import one_blas_thread
-from asr.words import as_lexicon, guess
+from asr.features.pieces import LONGEST_PIECE, runs_of
+from asr.features.recordings import Recording
+from asr.model import Model, as_lexicon
+from asr.text.tokens import Token, tokenize
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
@@ -53,8 +54,9 @@ class Aligner:
         if (extra := as_lexicon(lexicon)) is not None:
             vocabulary = self.model.vocabulary.extended(extra.restricted_to_phones(self.model.phones))
             self.model = dataclasses.replace(self.model, vocabulary=vocabulary)
-        self._scoring, known = scoring_for(self.model, scorer), self.model.vocabulary.index
-        self._read = functools.partial(Recording.read, front_end=self.model.front_end, finer=self._scoring.finer_bands)
+        self._scorer = aligning_scorer(self.model, scorer)
+        known = self.model.vocabulary.index
+        self._read = functools.partial(Recording.read, front_end=self.model.front_end, finer=self._scorer.finer_bands)
         self._tokenize = functools.partial(tokenize, english=self.model.is_english, known=known)
 
     def align(
@@ -129,15 +131,9 @@ class Aligner:
         return aligned
 
     def _place(self, jobs: Sequence[_Job]) -> list[Placed]:
-        """Short jobs are first taken at their word. Long ones, and those that then fit badly, are anchored."""
+        """A short job is first forced to have every word. Long ones, and those that then fit badly, are anchored."""
         vocabulary, guessed = self._vocabulary(jobs)
-        whole = [
-            [Chunk(0, frames, np.arange(len(job.tokens)), np.ones(len(job.tokens), bool))]
-            if frames <= LONGEST_PIECE
-            else []
-            for job in jobs
-            for frames in [len(job.recording.cepstra.values)]
-        ]
+        whole = [_as_one_chunk(job) if job.recording.frames <= LONGEST_PIECE else [] for job in jobs]
         paths = self._follow(jobs, whole, vocabulary)
         if doubtful := [i for i, path in enumerate(paths) if not fits_throughout(path)]:
             again = [jobs[i] for i in doubtful]
@@ -150,26 +146,24 @@ class Aligner:
         ]
 
     def _chunks(self, job: _Job, vocabulary: Vocabulary) -> list[Chunk]:
-        if not job.tokens or len(job.recording.cepstra.values) == 0:
+        if not job.tokens or job.recording.frames == 0:
             return []
-        anchors = find_anchors(job.recording, job.tokens, vocabulary, self._scoring)
-        return list(cut_into_chunks(anchors, job.recording.cepstra.values[:, 0]))
+        anchors = find_anchors(job.recording, job.tokens, vocabulary, self._scorer)
+        return list(cut_into_chunks(anchors, job.recording.energies))
 
     def _follow(
         self, jobs: Sequence[_Job], chunks: Sequence[Sequence[Chunk]], vocabulary: Vocabulary
     ) -> list[np.ndarray]:
         """Each job's path through its chunks. A few minutes of chunks at a time share a mean and a transform."""
         listed = [(number, chunk) for number, own in enumerate(chunks) for chunk in own]
-        clock = np.cumsum([chunk.end - chunk.first for _, chunk in listed])
         parts: list[list[np.ndarray]] = [[np.zeros(0, SEGMENT)] for _ in jobs]
-        for _, members in itertools.groupby(range(len(listed)), key=lambda i: clock[i] // LONGEST_RUN):
-            run = [listed[i] for i in members]
+        for run in runs_of(listed, frames=lambda numbered: numbered[1].end - numbered[1].first):
             tasks = [
                 Task(job.recording.part(chunk.first, chunk.end), *chunk_graph(chunk, job.tokens, vocabulary))
                 for number, chunk in run
                 for job in [jobs[number]]
             ]
-            for (number, chunk), path in zip(run, best_paths(tasks, vocabulary, self._scoring), strict=True):
+            for (number, chunk), path in zip(run, best_paths(tasks, vocabulary, self._scorer), strict=True):
                 path["first"] += chunk.first
                 path["end"] += chunk.first
                 parts[number].append(path)
@@ -182,6 +176,11 @@ class Aligner:
         if unknown := sorted(words - vocabulary.index.keys()):
             vocabulary = vocabulary.extended(guess(unknown, self.model.letter_to_sound, self.model.phones, _GUESSES))
         return vocabulary, frozenset(unknown)
+
+
+def _as_one_chunk(job: _Job) -> list[Chunk]:
+    count = len(job.tokens)
+    return [Chunk(0, job.recording.frames, np.arange(count), anchored=np.ones(count, bool))]
 
 
 def align(audio: PathLike, text_file: PathLike, model: Model | PathLike | None = None) -> AlignedText:

@@ -1,6 +1,6 @@
 """Finding where a text and a recording surely agree, and cutting both into short chunks there.
 
-The recording is recognised with a language model made from the text, in which the filler is one more word. Where
+The recording is recognised with a language model made from the text, in which garbage is one more word. Where
 several recognised words in a row match the text, in order, they are an anchor.
 """
 
@@ -11,21 +11,23 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from asr.acoustic.vocabulary import FILLERS, NOISE, SILENCE, Vocabulary
-from asr.alignment.scoring import Scoring
-from asr.alignment.tokens import Token
-from asr.features.recordings import Recording, runs_of_pieces
-from asr.search.beam import BeamSearch
-from asr.search.network import build_network
+from asr.acoustic.scorer import Scorer
+from asr.acoustic.vocabulary import FILLERS, NOISE, Vocabulary
+from asr.decoding.decoder import Decoder
+from asr.decoding.job import Prior
+from asr.features.pieces import cut_points, quietest, runs_of
+from asr.features.recordings import Recording
 from asr.search.settings import SearchSettings
+from asr.text.tokens import Token
 from lm.training import train as train_lm
 
 ANCHOR_WORDS = 4
-_SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3)
-_FILLER_PROBABILITY = 0.1
+_SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3, garbage=0.0)
+_GARBAGE_PROBABILITY = 0.1
 _SENTENCE_WORDS = 500
 _SHORTEST, _LONGEST = 800, 3000  # frames in a chunk: it ends at the first pause after one, and must by the other
-_MARGIN_A_TOKEN, _QUIET = 50, 100  # frames
+_MARGIN_A_TOKEN = 50  # frames
+_QUIET = 100  # frames in which a quiet place is sought
 _MOST_DOUBTFUL = 30  # tokens that are tried on each side of a gap between anchors
 
 
@@ -38,11 +40,11 @@ class Chunk(NamedTuple):
     anchored: np.ndarray  # bool: which of them must be there
 
 
-def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, scoring: Scoring) -> np.ndarray:
+def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, scorer: Scorer) -> np.ndarray:
     """(tokens, 2): the first frame of each anchored token and the one after its last; -1 for the others."""
     owner = np.repeat(np.arange(len(tokens)), [len(token.forms[0]) for token in tokens])
     written = [vocabulary.index.get(word, NOISE) for token in tokens for word in token.forms[0]]
-    heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, scoring)
+    heard, frames = _recognise(recording, [vocabulary.words[word] for word in written], vocabulary, scorer)
     spans = np.full((len(written), 2), -1)
     # Triples of words match by chance far less often than single ones, and only the middle of each is trusted.
     triples = (list(map(hash, zip(words, words[1:], words[2:], strict=False))) for words in (written, heard))
@@ -57,28 +59,30 @@ def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Voca
     return anchors
 
 
-def cut_into_chunks(anchors: np.ndarray, loudness: np.ndarray) -> Iterator[Chunk]:
+def cut_into_chunks(anchors: np.ndarray, energies: np.ndarray) -> Iterator[Chunk]:
     """Cut between anchored neighbours, at pauses where possible. A long gap is cut where it is quiet."""
     anchored = anchors[:, 0] >= 0
     tried = _near(anchored)
-    cuts, sure = [(0, 0)], np.flatnonzero(anchored).tolist()
+    cuts = [(0, 0)]
+    sure = np.flatnonzero(anchored).tolist()
     for before, after in itertools.pairwise([-1, *sure, len(anchors)]):
         start = int(anchors[before, 1]) if before >= 0 else 0
-        end = int(anchors[after, 0]) if after < len(anchors) else len(loudness)
+        end = int(anchors[after, 0]) if after < len(anchors) else len(energies)
         if end - start > _LONGEST:
             middle = (before + 1 + after) // 2 if before >= 0 and after < len(anchors) else after if before >= 0 else 0
             # Each side keeps time for its own doubtful tokens, and no more, lest they be found in the wrong place.
             margin = min(_MARGIN_A_TOKEN * (1 + min(after - before, _MOST_DOUBTFUL)), (end - start) // 2 - _QUIET)
-            first, last = start + margin, end - margin - _QUIET
+            first = start + margin
+            last = end - margin - _QUIET
             windows = np.linspace(first, last, 2 + (last - first) // _LONGEST).astype(int).tolist()
-            cuts += [(at + int(loudness[at : at + _QUIET].argmin()), middle) for at in windows]
+            cuts += [(at + quietest(energies[at : at + _QUIET]), middle) for at in windows]
         elif (
             after == before + 1
             and 0 < after < len(anchors)
             and end - cuts[-1][0] > (_SHORTEST if end > start else _LONGEST)
         ):
             cuts.append(((start + end) // 2, after))
-    for (first, low), (end, high) in itertools.pairwise([*cuts, (len(loudness), len(anchors))]):
+    for (first, low), (end, high) in itertools.pairwise([*cuts, (len(energies), len(anchors))]):
         numbers = low + np.flatnonzero(tried[low:high])
         yield Chunk(first, end, numbers, anchored[numbers])
 
@@ -90,19 +94,17 @@ def _near(anchored: np.ndarray) -> np.ndarray:
 
 
 def _recognise(
-    recording: Recording, words: list[str], vocabulary: Vocabulary, scoring: Scoring
+    recording: Recording, words: list[str], vocabulary: Vocabulary, scorer: Scorer
 ) -> tuple[list[int], np.ndarray]:
     """The words heard, by number, and their frames."""
     sentences = [words[first : first + _SENTENCE_WORDS + 2] for first in range(0, len(words), _SENTENCE_WORDS)]
-    model = train_lm([*sentences, ["<nothing>"]]).with_words([FILLERS[NOISE]], _FILLER_PROBABILITY)
-    search = BeamSearch(build_network(vocabulary, model.words, noise=True), model.automaton, scoring.topology, _SEARCH)
-    heard, frames, clock, step = [], [], 0, scoring.topology.frames_per_step
-    for run in runs_of_pieces(recording):
-        for piece, rows in zip(run, scoring.observe(run), strict=True):
-            length = len(piece.cepstra.values)
-            for pronunciation, start, end in search.decode(scoring.score_blocks(rows)).segments:
-                if pronunciation != SILENCE:
-                    heard.append(int(vocabulary.word[pronunciation]))
-                    frames.append((clock + step * start, clock + min(step * end, length)))
-            clock += length
+    model = train_lm([*sentences, ["<nothing>"]]).with_words([FILLERS[NOISE]], _GARBAGE_PROBABILITY)
+    decoder = Decoder(Prior.of(model, vocabulary), _SEARCH)
+    heard = []
+    frames = []
+    for run in runs_of(itertools.pairwise(cut_points(recording.energies)), frames=lambda span: span[1] - span[0]):
+        for (first, end), scores in zip(run, scorer.score([recording.part(*span) for span in run]), strict=True):
+            for word, start, stop in decoder.best_words(scores):
+                heard.append(word)
+                frames.append((first + start, min(first + stop, end)))
     return heard, np.array(frames).reshape(-1, 2)

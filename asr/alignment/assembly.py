@@ -9,15 +9,17 @@ import numpy as np
 from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
 from asr.alignment.graphs import UNTRANSCRIBED
 from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord, Passage
-from asr.alignment.tokens import Token
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.features.recordings import Recording
+from asr.text.tokens import Token
 
-WORST_MISFIT = 70.0  # how far a stretch may fall behind the filler, in log likelihood, before the text is doubted
+WORST_MISFIT = 70.0  # how far a stretch may fall behind garbage, in log likelihood, before the text is doubted
 _LEAST_MATCH = 0.3  # of the text, or else of the speech
-_LEAST_SCATTERED, _TELLING_RUN = 0.5, 4  # of a text in which so many words in a row were never found
+_LEAST_SCATTERED = 0.5  # of a text in which
+_TELLING_RUN = 4  # so many words in a row were never found
 _PAUSE_IN_SPEECH = 1.0  # seconds: untranscribed stretches closer than this are one
-_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.0, 1.0
+_CONFIDENCE_SLOPE = 1.0
+_CONFIDENCE_OFFSET = 1.0
 
 
 class Placed(NamedTuple):
@@ -31,7 +33,7 @@ class Placed(NamedTuple):
 
 
 def fits_throughout(path: np.ndarray) -> bool:
-    """Whether no stretch of a path explains the audio much worse than the filler does."""
+    """Whether no stretch of a path explains the audio much worse than garbage does."""
     so_far = np.append(0, np.cumsum(path["fit"]))
     return len(path) > 0 and bool((np.maximum.accumulate(so_far) - so_far).max() < WORST_MISFIT)
 
@@ -54,16 +56,19 @@ def assemble(
     written = ((number, token) for number, own in enumerate(tokens) for token in own)
     words = [word for part in parts for word in _words(part, list(itertools.islice(written, part.tokens)))]
     untranscribed = sorted(span for part in parts for span in _untranscribed(part))
-    start, end = recording.whole
+    start, end = recording.untrimmed or (recording.start, recording.end)
     return AlignedText(tuple(passages), tuple(words), tuple(untranscribed), round(start, 3), round(end, 3))
 
 
 def _words(part: Placed, written: Sequence[tuple[int, Token]]) -> Iterator[AlignedWord]:
-    path, vocabulary = part.path[part.path["token"] >= 0], part.vocabulary
+    path = part.path[part.path["token"] >= 0]
+    vocabulary = part.vocabulary
     starts, ends = _times(path, part.recording)
-    frames, names = path["end"] - path["first"], [vocabulary.phone_names[phone] for phone in path["phone"].tolist()]
+    frames = path["end"] - path["first"]
+    names = [vocabulary.phone_names[phone] for phone in path["phone"].tolist()]
     phones = list(map(AlignedPhone, names, starts, ends, _confidence(path["fit"], frames)))
-    bounds, heard = np.searchsorted(path["token"], np.arange(len(written) + 1)), path["word"].tolist()
+    bounds = np.searchsorted(path["token"], np.arange(len(written) + 1))
+    heard = path["word"].tolist()
     confidences = _confidence(*(np.diff(np.append(0, np.cumsum(values))[bounds]) for values in (path["fit"], frames)))
     for (passage, token), (first, end), confidence in zip(
         written, itertools.pairwise(bounds.tolist()), confidences, strict=True
@@ -100,6 +105,6 @@ def _times(path: np.ndarray, recording: Recording) -> tuple[list[float], list[fl
 
 
 def _confidence(fit: np.ndarray, frames: np.ndarray) -> list[float]:
-    """Rises from 0 to 1 with the log likelihood, a frame, by which the filler was beaten."""
+    """Rises from 0 to 1 with the log likelihood, a frame, by which garbage was beaten."""
     odds = _CONFIDENCE_SLOPE * fit / np.maximum(frames, 1) + _CONFIDENCE_OFFSET
     return (0.5 + 0.5 * np.tanh(odds / 2)).round(3).tolist()

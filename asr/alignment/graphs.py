@@ -8,19 +8,21 @@ import numpy as np
 from asr.acoustic.graphs import WordGraph
 from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
 from asr.alignment.anchors import Chunk
-from asr.alignment.tokens import Token
+from asr.text.tokens import Token
 
 SKIPPED, UNTRANSCRIBED = -1, -2  # in place of a token's number
 
 # Costs are on the scale of the acoustic log likelihood, where a frame in the wrong phone loses about 10.
 _LATER_FORM = 2.0
-_FIRST_SKIP, _FURTHER_SKIP = 35.0, 1.0
+_FIRST_SKIP = 35.0
+_FURTHER_SKIP = 1.0
 _UNTRANSCRIBED = 45.0
 
 
 def chunk_graph(chunk: Chunk, tokens: Sequence[Token], vocabulary: Vocabulary) -> tuple[WordGraph, np.ndarray]:
     """The graph, and the token that each of its arcs belongs to. Junction i comes before the chunk's i-th token."""
-    count, numbers = len(chunk.tokens), chunk.tokens.tolist()
+    count = len(chunk.tokens)
+    numbers = chunk.tokens.tolist()
     arcs: list[tuple[int, int, int, float, int]] = []
     fresh = itertools.count(count + 1)
     for i, number in enumerate(numbers):

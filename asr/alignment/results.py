@@ -86,8 +86,3 @@ class AlignedText:
             "the words fit the sound poorly": sum(found) < _DOUBTFUL * len(found),
         }
         return "; ".join(note for note, applies in notes.items() if applies)
-
-    def _repr_html_(self) -> str:
-        from asr.display import alignment_html
-
-        return alignment_html(self)

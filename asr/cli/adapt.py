@@ -20,8 +20,8 @@ def adapt(inputs: tuple[str, ...], output: Path, model: str | None, channel: int
 
     An INPUT is an audio file, a folder or a manifest. A few minutes will do. Transcripts help, but are not needed.
     """
-    from asr import adaptation
     from asr.model import BUNDLED, check_destination
+    from asr.training import adaptation
 
     if output.resolve() == Path(model or BUNDLED).resolve():
         raise click.UsageError(f"{output} is the model being adapted; choose another --output")

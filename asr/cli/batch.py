@@ -58,7 +58,7 @@ class Batch:
         self.named = not is_one_file  # Should each line of text begin with the id?
 
     def each(self, job: Callable[["Utterance"], Result], jobs: int | None) -> Iterator[Result | InputError]:
-        from asr.parallel import open_workers
+        from asr._support.parallel import open_workers
 
         def attempt(utterance: "Utterance") -> Result | InputError:
             try:

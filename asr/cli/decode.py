@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 @options.scheduler
 def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **given: Any) -> None:
     """Print what was said."""
-    from asr.formats.digits import with_digits
     from asr.formats.transcripts import render
+    from asr.text.digits import with_digits
 
     if not given["diarize"] and (given["speakers"] or given["speaker_model"]):
         raise click.UsageError("--speakers and --speaker-model need --diarize.")

@@ -43,7 +43,8 @@ def lookup(
     """Print the pronunciations of WORDS, or the unknown words of a text."""
     if bool(words) == bool(text_path):
         raise click.UsageError("Give either WORDS or --text FILE.")
-    (entries, guesser), as_json = _load(**sources), output_format == "json"
+    (entries, guesser) = _load(**sources)
+    as_json = output_format == "json"
     files = [text_path, sources["lexicon_path"], sources["g2p_path"], *options.files_in(sources["model"])]
     if text_path and not guesser:
         options.print_lines(_counts(_unknown_words(entries, text_path), as_json=as_json), output, files)
@@ -108,7 +109,8 @@ def _load(
         from asr.model import Model
 
         loaded = Model.load(model)
-        entries, letter_to_sound = loaded.lexicon, functools.cache(lambda: loaded.letter_to_sound)
+        entries = loaded.lexicon
+        letter_to_sound = functools.cache(lambda: loaded.letter_to_sound)
     if g2p_path:
         return entries, _saved_guesser(g2p_path, guess or 1)
     if not guess:
@@ -126,7 +128,8 @@ def _pronunciations(
     entries: "Lexicon", guesser: _Guesser | None, words: Sequence[str], *, as_json: bool
 ) -> tuple[list[str], list[str]]:
     """The lines to print, and the words that have no pronunciation."""
-    lines, failed = [], []
+    lines = []
+    failed = []
     for word in words:
         guesses = guesser(word) if guesser and word not in entries else ()
         variants = entries.get(word, guesses)

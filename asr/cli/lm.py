@@ -160,7 +160,8 @@ def perplexity(model: Path, texts: tuple[Path, ...], output_format: str, output:
     """Measure how well MODEL, an ARPA or .npz file, predicts each text."""
     from lm import InputError, load, read_sentences
 
-    loaded, shown = load(model), []
+    loaded = load(model)
+    shown = []
     for text in texts:
         try:
             shown.append(_describe(text, loaded.evaluate(read_sentences(text)), output_format))

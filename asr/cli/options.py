@@ -121,7 +121,7 @@ def refuse_input(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
     if not os.path.isfile(output):  # noqa: PTH113
         return
 
-    from asr.audio_files import AUDIO_SUFFIXES
+    from asr.audio.files import AUDIO_SUFFIXES
     from asr.corpus.reading import text_files
 
     for given in filter(None, inputs):

@@ -88,7 +88,7 @@ def _utterance(audio: str, start: float | None, end: float | None, channel: int 
 
 def _at_most(seconds: float, audio: "Utterance") -> None:
     """Refuse audio that is too long to draw, before it is decoded."""
-    from asr.excerpts import Excerpt
+    from asr.features.excerpts import Excerpt
 
     Excerpt.read(audio, None, (None, None), seconds)
 

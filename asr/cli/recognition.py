@@ -45,7 +45,7 @@ def files(given: dict[str, Any]) -> list[Path | str | None]:
 
 def recognizer(given: dict[str, Any]) -> "Recognizer":
     from asr.recognizer import Recognizer
-    from asr.words import read_word_list
+    from asr.text.word_lists import read_word_list
 
     changes = {name: given[name] for name in ("scorer", "adapt", "beam", "lm_weight") if given.get(name) is not None}
     if given["grammar"] and any(given[name] for name in ("lm", "text", "rescore")):

@@ -41,7 +41,8 @@ def search(
     from asr.examples.query import THRESHOLD, Heard, Query
     from asr.formats.hits import render
 
-    work, query = batch.Batch(inputs, channel), Query(*examples)
+    work = batch.Batch(inputs, channel)
+    query = Query(*examples)
     if len(query.words) > 1:
         words = "; ".join(" + ".join(example.keyword for example in word) for word in query.words)
         log.info("The examples sound like %d words, which are sought separately: %s", len(query.words), words)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_PROBABILITY, _SECONDS = click.FloatRange(0, 1), click.FloatRange(0, 60)
+_PROBABILITY = click.FloatRange(0, 1)
+_SECONDS = click.FloatRange(0, 60)
 
 
 @click.command(epilog=options.INPUT_HELP)
@@ -91,7 +92,7 @@ def tune(corpus: str, aim: str, output: Path, output_format: str, **given: Any) 
     from asr.activity.detectors import Detector
     from asr.corpus import read_corpus, read_inputs
     from asr.model import Model
-    from asr.tuning import tune_for_frames, tune_for_wer
+    from asr.training.tuning import tune_for_frames, tune_for_wer
 
     read = read_inputs([corpus]) if aim == "segment" else read_corpus(corpus)
     batch.require_usable(read)

@@ -69,7 +69,8 @@ def diarize(inputs: tuple[str, ...], output_format: str, output: Path | None, **
     from asr.speakers.model import SpeakerModel
 
     work = batch.Batch(inputs, given["channel"])
-    model, detector = SpeakerModel.load(given["speaker_model"]), Detector.load(given["detector"])
+    model = SpeakerModel.load(given["speaker_model"])
+    detector = Detector.load(given["detector"])
 
     def find(utterance: "Utterance") -> list["Turn"]:
         return diarization.diarize(utterance, speakers=given["speakers"], model=model, detector=detector)
@@ -88,7 +89,8 @@ def who_said_what(
     from asr.speakers.features import repeatable
     from asr.speakers.model import SpeakerModel
 
-    model, alone = SpeakerModel.load(given["speaker_model"]), len(work.utterances) == 1
+    model = SpeakerModel.load(given["speaker_model"])
+    alone = len(work.utterances) == 1
 
     def transcribe(utterance: "Utterance") -> "Transcript":
         audio, rate = repeatable(utterance, None)
@@ -110,7 +112,8 @@ def train_speakers(corpora: tuple[str, ...], output: Path, noise: str | None, jo
     from asr.corpus import read_inputs
     from asr.speakers import training
 
-    read, noises = read_inputs(corpora), read_inputs([noise] if noise else [])
+    read = read_inputs(corpora)
+    noises = read_inputs([noise] if noise else [])
     batch.require_usable(read, noises)
     options.refuse_input(output, [*corpora, noise, *(each.audio for each in read.utterances + noises.utterances)])
     training.train_speakers(read.utterances, noise=noises.utterances, jobs=jobs).save(output)

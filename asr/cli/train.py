@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 @click.option("--lexicon", metavar="FILE", help="A pronouncing dictionary.  [default: letters serve as phones]")
 @click.option("--lm", metavar="ARPA", help="A language model.  [default: one made from the transcripts]")
 @click.option("--text", metavar="FILE", help="Text to make the language model from.")
+@click.option("--language", metavar="CODE", help="Such as en or pt-BR.  [default: en if the lexicon looks English]")
 @options.features
 @click.option("--hybrid", is_flag=True, help="Also train a network to score with. It needs the `networks` extra.")
 @click.option("--noise", metavar="DIR", help="Recordings of noise for the network, beside those that it makes up.")

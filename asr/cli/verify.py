@@ -64,7 +64,8 @@ def _clips(arguments: tuple[str, ...], verifier: "Verifier", given: dict[str, An
     from asr.formats.transcripts import line_prefix
     from asr.speakers.verification import is_profile
 
-    first, count = Path(arguments[0]), 1
+    first = Path(arguments[0])
+    count = 1
     while count < len(arguments) - 1 and is_profile(first) and is_profile(arguments[count]):
         count += 1
     if first.is_dir():
@@ -77,7 +78,8 @@ def _clips(arguments: tuple[str, ...], verifier: "Verifier", given: dict[str, An
         raise click.UsageError(f"{stray} is a profile; give the profiles first, and then a clip to test.")
     clip = Utterance(first.stem, first, origin=str(first), channel=given["channel"])
     profiles = [verifier.profile(path if is_profile(path) else clip) for path in files]
-    work, naming = batch.Batch(arguments[count:], given["channel"]), first.is_dir() or count > 1
+    work = batch.Batch(arguments[count:], given["channel"])
+    naming = first.is_dir() or count > 1
 
     def show(utterance: "Utterance", verdict: "Verdict") -> str:
         if given["output_format"] == "json":

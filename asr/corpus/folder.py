@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from asr.audio_files import AUDIO_SUFFIXES
+from asr.audio.files import AUDIO_SUFFIXES
 from asr.corpus.records import Corpus, Utterance
 from asr.corpus.textgrids import read_tiers
 from lm.errors import InputError

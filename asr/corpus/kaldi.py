@@ -25,7 +25,9 @@ def read_kaldi_folder(folder: Path, *, need_text: bool) -> Corpus:
     def table(name: str, required: bool = False) -> dict[str, _Entry]:
         return _read_entries(folder / name, corpus.problems) if required or (folder / name).exists() else {}
 
-    recordings, texts, speakers = table("wav.scp", True), table("text", need_text), table("utt2spk")
+    recordings = table("wav.scp", True)
+    texts = table("text", need_text)
+    speakers = table("utt2spk")
     segments = table("segments")
     for key, entry in (segments or recordings).items():
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from asr.corpus.records import Corpus, Utterance
-from asr.tables import Row, read_table, write_table
+from asr.corpus.tables import Row, read_table, write_table
 from lm.errors import InputError
 from lm.files import PathLike
 
@@ -90,6 +90,7 @@ def _relative(audio: Path, folder: Path) -> Path:
     if audio.is_relative_to(folder):
         return audio.relative_to(folder)
     # ".." climbs out of a link's target, not out of the link, so the way between them needs real paths.
-    audio, folder = audio.parent.resolve() / audio.name, folder.resolve()
+    audio = audio.parent.resolve() / audio.name
+    folder = folder.resolve()
     share_a_folder = audio.parts[:2] == folder.parts[:2]
     return Path(os.path.relpath(audio, folder)) if share_a_folder else audio

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from asr.audio_files import AUDIO_SUFFIXES
+from asr.audio.files import AUDIO_SUFFIXES
 from asr.corpus.folder import read_folder, transcripts_in
 from asr.corpus.kaldi import KALDI_FILES, read_kaldi_folder
 from asr.corpus.manifest import read_manifest
@@ -112,7 +112,8 @@ def _fault(utterance: Utterance, need_text: bool) -> str | None:
         return f"the audio of {utterance.id}, {utterance.audio}, is missing; correct the path"
     if need_text and not utterance.text:
         return f"{utterance.id} has audio but no transcript; add its words or remove it"
-    start, end = utterance.start or 0.0, utterance.end
+    start = utterance.start or 0.0
+    end = utterance.end
     if not 0 <= start < math.inf or (end is not None and not start < end < math.inf):
         return f"{utterance.id} has bad times (start {start}, end {end}); give seconds from 0, the end after the start"
     return None

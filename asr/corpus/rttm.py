@@ -16,7 +16,9 @@ class Turn(NamedTuple):
 
 def read_rttm(path: PathLike) -> list[Turn]:
     """The SPEAKER lines of one recording's file. An empty file means that nobody speaks."""
-    turns, recordings, others = [], set(), 0
+    turns = []
+    recordings = set()
+    others = 0
     with open_text(path) as stream:
         for number, line in enumerate(stream, 1):
             fields = line.split()
@@ -24,7 +26,8 @@ def read_rttm(path: PathLike) -> list[Turn]:
                 others += bool(fields) and not fields[0].startswith((";;", "#"))
                 continue
             try:
-                start, duration = float(fields[3]), float(fields[4])
+                start = float(fields[3])
+                duration = float(fields[4])
             except (IndexError, ValueError):
                 start = duration = -1
             if not (0 <= start < 1e9 and 0 <= duration < 1e9):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr._support.parallel import one_blas_thread, open_workers
 from asr.corpus.clips import each_of, name_of
 from asr.corpus.given import Audio
 from asr.examples.query import SECONDS_PER_ROW, THRESHOLD, Example, Heard, Query
 from asr.examples.warping import best_path
-from asr.parallel import one_blas_thread, open_workers
 from asr.results import Hit
 from lm.errors import InputError
 
@@ -60,7 +60,8 @@ def compare(example: Audio, recording: Audio, sample_rate: int | None = None) ->
 
     Each is a file, an utterance, or an array at `sample_rate`.
     """
-    rows, heard = Example.read(example, sample_rate).rows, Heard.read(recording, sample_rate)
+    rows = Example.read(example, sample_rate).rows
+    heard = Heard.read(recording, sample_rate)
     if not 0 < len(heard.rows) * SECONDS_PER_ROW <= LONGEST_COMPARISON:
         fault = "is too long" if len(heard.rows) else "is silent"
         raise InputError(f"{name_of(recording, 1)}: {fault}; give up to {LONGEST_COMPARISON} s of sound")

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr._support.parallel import one_blas_thread
+from asr.activity.endpoints import is_steady, spoken_span
 from asr.corpus.clips import name_of
 from asr.corpus.given import Audio
 from asr.corpus.records import Utterance
 from asr.examples.posteriorgrams import STRIDE, phone_ear, speech_frames
-from asr.examples.trimming import is_steady, spoken_span
 from asr.examples.warping import Matches, peaks, scan
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.features.recordings import Recording
-from asr.parallel import one_blas_thread
 from asr.results import Hit
 from lm.errors import InputError
 
@@ -42,7 +42,7 @@ class Heard(NamedTuple):
         ear = phone_ear()
         with one_blas_thread():
             recording = Recording.read(audio, ear.front_end, sample_rate, channel)
-            return cls(ear.posteriorgram(recording.cepstra), recording.start, recording.end)
+            return cls(ear.posteriorgram(recording), recording.start, recording.end)
 
 
 class Example(NamedTuple):
@@ -52,10 +52,12 @@ class Example(NamedTuple):
 
     @classmethod
     def read(cls, audio: Audio, sample_rate: int | None = None, number: int = 0) -> "Example":
-        ear, name = phone_ear(), name_of(audio, number)
-        cepstra = Recording.read(audio, ear.front_end, sample_rate).cepstra
+        ear = phone_ear()
+        name = name_of(audio, number)
+        recording = Recording.read(audio, ear.front_end, sample_rate)
+        cepstra = recording.cepstra()
         span = spoken_span(cepstra, name, _MARGIN)
-        rows = ear.posteriorgram(cepstra.part(span.start, span.stop))
+        rows = ear.posteriorgram(recording.part(span.start, span.stop))
         if is_steady(cepstra) or speech_frames(rows) < _LEAST_SPEECH:
             raise InputError(f"{name}: holds no speech; give a recording of the word")
         scores = scan(rows, ear.babble).scores[len(rows) :]
@@ -115,8 +117,10 @@ def _combined(each: Sequence[Matches]) -> tuple[Matches, np.ndarray]:
     if len(each) == 1:
         return each[0], np.zeros(len(each[0].scores), int)
     scores, starts = map(np.stack, zip(*each, strict=True))
-    frames, best = np.arange(scores.shape[1]), scores.argmax(axis=0)
-    padded, nearby = np.pad(scores, ((0, 0), (_SLACK, _SLACK)), "edge"), scores.copy()
+    frames = np.arange(scores.shape[1])
+    best = scores.argmax(axis=0)
+    padded = np.pad(scores, ((0, 0), (_SLACK, _SLACK)), "edge")
+    nearby = scores.copy()
     for shift in range(2 * _SLACK + 1):
         np.maximum(nearby, padded[:, shift : shift + len(frames)], out=nearby)
     nearby[best, frames] = scores[best, frames]

@@ -26,9 +26,11 @@ def scan(example: np.ndarray, recording: np.ndarray) -> Matches:
     """Both are float32 (frames, dimensions), with rows of unit length. One block's similarities are held at a time."""
     matches = Matches(np.empty(len(recording), np.float32), np.empty(len(recording), np.int32))
     for first in range(0, len(recording), _FRAMES_PER_BLOCK):
-        lead, end = min(first, 2 * len(example)), first + _FRAMES_PER_BLOCK  # No path is longer than the lead.
+        lead = min(first, 2 * len(example))  # No path is longer than this.
+        end = first + _FRAMES_PER_BLOCK
         block = _warp(example @ recording[first - lead : end].T)[0]
-        matches.scores[first:end], matches.starts[first:end] = block.scores[lead:], block.starts[lead:] + (first - lead)
+        matches.scores[first:end] = block.scores[lead:]
+        matches.starts[first:end] = block.starts[lead:] + (first - lead)
     return matches
 
 
@@ -50,7 +52,8 @@ def peaks(matches: Matches, threshold: float) -> np.ndarray:
 
 
 def _warp(similarity: np.ndarray) -> tuple[Matches, np.ndarray]:
-    totals, starts = similarity[0].copy(), np.arange(similarity.shape[1], dtype=np.int32)
+    totals = similarity[0].copy()
+    starts = np.arange(similarity.shape[1], dtype=np.int32)
     steps = np.empty(similarity.shape, np.uint8)
     _advance(similarity, totals, starts, steps)
     return Matches(totals / len(similarity), starts), steps
@@ -62,14 +65,19 @@ def _advance(similarity: np.ndarray, totals: np.ndarray, starts: np.ndarray, ste
     for i in range(1, len(similarity)):
         row = similarity[i]
         for t in range(len(row) - 1, -1, -1):
-            best, step = totals[t] + row[t] - PENALTY, 0
+            best = totals[t] + row[t] - PENALTY
+            step = 0
             if t >= 1:
                 straight = totals[t - 1] + row[t]
-                step, best = 1 if straight > best else step, max(best, straight)
+                step = 1 if straight > best else step
+                best = max(best, straight)
             if t >= 2:
                 skipping = totals[t - 2] + (row[t - 1] + row[t] - PENALTY) * np.float32(0.5)
-                step, best = 2 if skipping > best else step, max(best, skipping)
-            totals[t], starts[t], steps[i, t] = best, starts[t - step], step
+                step = 2 if skipping > best else step
+                best = max(best, skipping)
+            totals[t] = best
+            starts[t] = starts[t - step]
+            steps[i, t] = step
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Causal mean normalisation (online CMN) of log mel energies, which is the same for a file and for a stream.
+"""The network's input: causal mean normalisation (online CMN) of log mel energies, the same for a file and a stream.
 
 Each band has a running mean, in which loud frames count for most, so that pauses hardly move it. Its overall level is
 always taken out, so gain does not matter. Its shape, which is the microphone's and the voice's, is trusted only as
@@ -22,7 +22,8 @@ class RunningMean:
 
     def __init__(self, usual: np.ndarray) -> None:
         self._usual = usual
-        self._band_sums, self._sums = np.zeros(len(usual)), np.zeros(3)
+        self._band_sums = np.zeros(len(usual))
+        self._sums = np.zeros(3)  # of the weights, their squares, and the weighted log energies
 
     def push(self, energies: np.ndarray) -> np.ndarray:
         """(frames, 2 * bands): the normalised log energies, and then the shape that was taken out of them."""

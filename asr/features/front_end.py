@@ -1,4 +1,4 @@
-"""The one front end: samples -> mean-normalised cepstra -> spliced and projected features."""
+"""The one front end: samples -> mel energies -> cepstra -> (CMN, in `cmn.py`) -> spliced and projected features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.arrays import require
+from asr._support.arrays import require
 from asr.features import mfcc, prediction
+from asr.features.framing import Analyser, Splicer
 
 KINDS = ("mfcc", "plp", "lpc")
 BANDS = 23
@@ -19,15 +20,11 @@ _DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy
 NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
 _ROUNDING = 1e-5  # of a frame's own energy: enough noise to hide the rounding of its autocorrelations
 _SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
-_VOICE_FRAMES = 400  # what the mean of the whole voice counts for, beside an utterance's own frames
 
 
 class Cepstra(NamedTuple):
     values: np.ndarray  # float32 (frames, CEPSTRA)
     speech: np.ndarray  # bool (frames): whether the frame is loud enough to count in a mean
-
-    def part(self, first: int, end: int) -> "Cepstra":
-        return Cepstra(self.values[first:end], self.speech[first:end])
 
 
 @dataclass(frozen=True)
@@ -60,27 +57,28 @@ class FrontEnd:
         """(frames, BANDS + lags + finer), where the `finer` mel bands are for a network."""
         return mfcc.mel_energies(samples, self.sample_rate, BANDS, self.lags, finer)
 
-    def stream(self, finer: int = 0) -> mfcc.MelStream:
+    def stream(self, finer: int = 0) -> Analyser:
         """`energies` for samples that come in blocks."""
-        return mfcc.MelStream(self.sample_rate, BANDS, self.lags, finer)
+        return mfcc.mel_analyser(self.sample_rate, BANDS, self.lags, finer)
 
     def cepstra(self, samples: np.ndarray) -> Cepstra:
         """The cepstra of mono samples at the front end's rate."""
         return self.to_cepstra([self.energies(samples)])
 
-    def to_cepstra(self, energies: Sequence[np.ndarray]) -> Cepstra:
-        """A recording's cepstra from blocks of its energies, on a scale that its gain does not affect."""
+    def to_cepstra(self, energies: Sequence[np.ndarray], level: float | None = None) -> Cepstra:
+        """A recording's cepstra from blocks of its energies, on a scale that its gain does not affect.
+
+        The energies are divided by `level`, by default that of their own loud frames. Digital silence has no cepstra.
+        """
         total = np.concatenate([frame_energy(block) for block in energies])
-        sounding = total[total > _DIGITAL_SILENCE * total.max(initial=0)]
-        if len(sounding) == 0:
+        loud = np.float32(loud_level(total) if level is None else level)
+        if loud == 0:
             return Cepstra(np.zeros((0, CEPSTRA), np.float32), np.zeros(0, bool))
-        loud = np.percentile(sounding, _LOUD_PERCENTILE)
-        return Cepstra(
-            np.concatenate([self._cepstra(block / loud) for block in energies]), total >= loud * _SPEECH_RANGE
-        )
+        values = np.concatenate([self._cepstra(block / loud) for block in energies])
+        return Cepstra(values, speech=total >= loud * _SPEECH_RANGE)
 
     def features(self, cepstra: np.ndarray) -> np.ndarray:
-        """(frames, dimensions), from mean-normalised cepstra."""
+        """The feature vectors, (frames, dimensions), of (frames, CEPSTRA) mean-normalised cepstra."""
         return splice(cepstra) @ self.projection
 
     def _cepstra(self, energies: np.ndarray) -> np.ndarray:
@@ -97,25 +95,19 @@ class FrontEnd:
 
 
 def frame_energy(energies: np.ndarray) -> np.ndarray:
+    """(frames): the sum of each frame's mel bands."""
     return energies[:, :BANDS].sum(axis=1)
 
 
-def subtract_means(voice: Sequence[Cepstra]) -> list[np.ndarray]:
-    """Mean normalisation for utterances of one speaker. A short one has too few frames, and leans on the others."""
-    sums = [each.values[each.speech].sum(axis=0, dtype=np.float64) for each in voice]
-    counts = [int(each.speech.sum()) for each in voice]
-    shared = _VOICE_FRAMES * sum(sums) / max(1, sum(counts))
-    means = [
-        ((total + shared) / (count + _VOICE_FRAMES)).astype(np.float32)
-        for total, count in zip(sums, counts, strict=True)
-    ]
-    return [each.values - mean for each, mean in zip(voice, means, strict=True)]
+def loud_level(frame_energies: np.ndarray) -> float:
+    """The energy of a loud frame among these, or 0 if all are digital silence."""
+    sounding = frame_energies[frame_energies > _DIGITAL_SILENCE * frame_energies.max(initial=0)]
+    return float(np.percentile(sounding, _LOUD_PERCENTILE)) if len(sounding) else 0.0
 
 
 def splice(cepstra: np.ndarray) -> np.ndarray:
-    """Each frame side by side with its neighbours. The first and last frames stand in for those beyond the ends."""
-    neighbours = np.arange(len(cepstra))[:, None] + np.arange(-CONTEXT, CONTEXT + 1)
-    return cepstra.take(neighbours, axis=0, mode="clip").reshape(len(cepstra), (2 * CONTEXT + 1) * cepstra.shape[1])
+    """Each frame side by side with its neighbours: (frames, CEPSTRA) -> (frames, (2 * CONTEXT + 1) * CEPSTRA)."""
+    return Splicer(CONTEXT, 1, CONTEXT).push(cepstra, last=True)[0]
 
 
 def trim_digital_silence(samples: np.ndarray) -> tuple[np.ndarray, int]:
@@ -123,5 +115,6 @@ def trim_digital_silence(samples: np.ndarray) -> tuple[np.ndarray, int]:
     changes = samples[1:] != samples[:-1]
     if not changes.any():
         return samples[:0], 0
-    first, last = int(changes.argmax()) + 1, len(changes) - int(changes[::-1].argmax())
+    first = int(changes.argmax()) + 1
+    last = len(changes) - int(changes[::-1].argmax())
     return samples[first:last], first

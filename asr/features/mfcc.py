@@ -1,29 +1,31 @@
-"""Mel-frequency cepstral coefficients, step by step. The conventions are Kaldi's, without its random dither."""
+"""Mel-frequency cepstral coefficients (MFCCs; Davis and Mermelstein, 1980), step by step.
+
+    samples -> `frames` -> `power_spectrum` -> `mel_filterbank` -> log -> `cosine_transform`
+
+The conventions are Kaldi's, without its random dither.
+"""
 
 import functools
 
 import numpy as np
 
-FRAMES_PER_SECOND = 100
-WINDOW_SECONDS = 0.025
+from asr.features.framing import WINDOW_SECONDS, Analyser, Framer
+
 PREEMPHASIS = 0.97
 LOWEST_HZ = 20.0
 LIFTER = 22
-_FRAMES_PER_BLOCK = 256  # Small enough for a block's spectra to stay in the processor's cache.
 
 
 def frames(samples: np.ndarray, rate: int) -> np.ndarray:
     """Overlapping windows, (frames, window). Frame t is centred on the span from t to t + 1 hundredths of a second."""
-    step, window = rate // FRAMES_PER_SECOND, round(rate * WINDOW_SECONDS)
-    count = (len(samples) + step // 2) // step
-    if count == 0:
-        return np.zeros((0, window), np.float32)
-    padded = np.pad(samples, ((window - step) // 2, window), mode="symmetric")
-    return np.lib.stride_tricks.sliding_window_view(padded, window)[::step][:count]
+    return Framer(rate).push(samples, last=True)
 
 
 def power_spectrum(windows: np.ndarray) -> np.ndarray:
-    """(frames, bins), after removing each window's DC offset, pre-emphasis and tapering."""
+    """|FFT|² of (frames, samples) windows: (frames, bins).
+
+    Each window first loses its DC offset, is pre-emphasised (x[n] - 0.97 x[n - 1]), and is tapered.
+    """
     count, length = windows.shape
     padded = np.zeros((count, _fft_size(length)), np.float32)
     emphasised = padded[:, :length]
@@ -36,7 +38,7 @@ def power_spectrum(windows: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def mel_filterbank(rate: int, bands: int) -> np.ndarray:
-    """Triangles evenly spaced on the mel scale, (bins, bands)."""
+    """Triangles evenly spaced on the mel scale, mel = 1127 ln(1 + Hz / 700): (FFT bins, bands)."""
     bins = _mel(np.fft.rfftfreq(_fft_size(round(rate * WINDOW_SECONDS)), 1 / rate))
     edges, width = np.linspace(_mel(LOWEST_HZ), _mel(rate / 2), bands + 2, retstep=True)
     return np.maximum(0, 1 - np.abs(bins[:, None] - edges[1:-1]) / width).astype(np.float32)
@@ -52,50 +54,30 @@ def mel_energies(samples: np.ndarray, rate: int, bands: int, lags: int = 0, fine
 
     Linear prediction asks for `lags` autocorrelations after them, and a network for a `finer` set of bands after those.
     """
-    windows, weights = frames(samples, rate), _weights(rate, bands, lags, finer)
-    energies = np.empty((len(windows), weights.shape[1]), np.float32)
-    for first in range(0, len(windows), _FRAMES_PER_BLOCK):
-        block = slice(first, first + _FRAMES_PER_BLOCK)
-        energies[block] = power_spectrum(windows[block]) @ weights
-    return energies
+    return mel_analyser(rate, bands, lags, finer).push(samples, last=True)
 
 
-class MelStream:
-    """`mel_energies` of a signal that comes in blocks of any size."""
-
-    def __init__(self, rate: int, bands: int, lags: int = 0, finer: int = 0) -> None:
-        self.columns = bands + lags + finer
-        self._shape, self._step = (rate, bands, lags, finer), rate // FRAMES_PER_SECOND
-        self._held, self._repeated = np.zeros(0, np.float32), 0
-
-    def push(self, samples: np.ndarray, *, last: bool = False) -> np.ndarray:
-        """The frames that these samples complete."""
-        held = self._held = np.concatenate([self._held, samples])
-        energies = mel_energies(held, *self._shape)
-        if last:
-            return energies[self._repeated :]
-        # The frames at the edges lack their neighbours' samples, so they are computed on the other side.
-        if (whole := len(held) // self._step - 1) <= self._repeated:
-            return energies[:0]
-        energies, self._held, self._repeated = energies[self._repeated : whole], held[(whole - 1) * self._step :], 1
-        return energies
+def mel_analyser(rate: int, bands: int, lags: int = 0, finer: int = 0) -> Analyser:
+    """`mel_energies` for a signal that comes in blocks of any size."""
+    weights = _weights(rate, bands, lags, finer)
+    return Analyser(rate, lambda windows: power_spectrum(windows) @ weights)
 
 
 def cepstra(energies: np.ndarray, count: int) -> np.ndarray:
-    """The liftered cosine transform of the log energies, (frames, count)."""
+    """The cepstra of (frames, bands) mel energies: the liftered cosine transform of their logs, (frames, count)."""
     return np.log(energies) @ cosine_transform(energies.shape[1], count)
 
 
 @functools.cache
 def cosine_transform(bands: int, count: int) -> np.ndarray:
-    """(bands, count), with the lifter."""
+    """The orthonormal DCT-II as a (bands, count) matrix, with the lifter folded in."""
     cosines = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
     cosines[:, 0] /= np.sqrt(2)
     return (cosines * lifter(count)).astype(np.float32)
 
 
 def lifter(count: int) -> np.ndarray:
-    """Weights that even out the sizes of the cepstra."""
+    """Weights that even out the sizes of the cepstra: 1 + L / 2 sin(pi n / L)."""
     return 1 + LIFTER / 2 * np.sin(np.pi * np.arange(count) / LIFTER)
 
 

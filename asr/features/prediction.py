@@ -37,15 +37,20 @@ class AllPole(NamedTuple):
 
 
 def levinson_durbin(autocorrelations: np.ndarray) -> AllPole:
-    """The best predictors, from (frames, order + 1) autocorrelations. Each order is built on the one below."""
+    """The best predictors, from (frames, order + 1) autocorrelations r: the a that solves toeplitz(r[:-1]) a = r[1:].
+
+    Each order is built on the one below, by a reflection coefficient.
+    """
     lags = autocorrelations.astype(float)
-    coefficients, error = np.zeros((len(lags), lags.shape[1] - 1)), lags[:, 0]
+    coefficients = np.zeros((len(lags), lags.shape[1] - 1))
+    error = lags[:, 0]
     for order in range(coefficients.shape[1]):
         lower = coefficients[:, :order]
         unexplained = lags[:, order + 1] - (lower * lags[:, order:0:-1]).sum(axis=1)
         reflection = np.clip(unexplained / error, -0.99999, 0.99999)  # Rounding must not make a pure tone unstable.
         lower -= reflection[:, None] * lower[:, ::-1]
-        coefficients[:, order], error = reflection, error * (1 - reflection**2)
+        coefficients[:, order] = reflection
+        error = error * (1 - reflection**2)
     return AllPole(coefficients, error)
 
 

@@ -1,46 +1,50 @@
-"""Recordings as cepstra on their own clock, and their division into pieces that are short enough to decode."""
+"""A recording as filterbank energies on its own clock: what every scorer takes."""
 
-import functools
-import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.corpus.given import Audio, scan_given, start_of
-from asr.features.front_end import Cepstra, FrontEnd, trim_digital_silence
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.corpus.given import Audio, sample_blocks, start_of
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.front_end import Cepstra, FrontEnd, frame_energy, loud_level, trim_digital_silence
 
-LONGEST_PIECE = 40 * FRAMES_PER_SECOND
-LONGEST_RUN = 300 * FRAMES_PER_SECOND  # of pieces that share a mean and a transform
-_PAUSE = FRAMES_PER_SECOND // 4
+_HELD_SECONDS = 60  # of samples at a time
 
 
 class Recording(NamedTuple):
-    cepstra: Cepstra
-    start: float  # in seconds on the original audio
+    """All of a recording, or a piece of one. Times are in seconds on the original audio."""
+
+    front_end: FrontEnd
+    energies: np.ndarray  # (frames, columns): see `FrontEnd.energies`
+    start: float
     end: float
-    whole: tuple[float, float]  # the start and end before digital silence was trimmed
-    bands: np.ndarray  # (frames, finer): mel energies for a network, if any were asked for
+    level: float | None = None  # the energy of a loud frame of the whole, if its pieces are to share that
+    untrimmed: tuple[float, float] | None = None  # the start and end before digital silence was cut off
 
     @classmethod
     def of(cls, blocks: Iterable[np.ndarray], front_end: FrontEnd, start: float = 0.0, finer: int = 0) -> "Recording":
-        """From blocks of samples of any size. Only about a minute of them is held at a time."""
-        rate, stream, energies = front_end.sample_rate, front_end.stream(finer), []
-        held, done = np.zeros(0, np.float32), 0
+        """From blocks of samples, of which the first is at `start`. Digital silence alone gives no frames."""
+        rate = front_end.sample_rate
+        analyser = front_end.stream(finer)
+        parts = []
+        held = np.zeros(0, np.float32)
+        done = 0
         for block in blocks:
-            if len(held := np.concatenate([held, block])) > 60 * rate:
-                energies.append(stream.push(held))
-                held, done = held[:0], done + len(held)
-        whole_span = start, start + (done + len(held)) / rate
+            held = np.concatenate([held, block])
+            if len(held) > _HELD_SECONDS * rate:
+                parts.append(analyser.push(held))
+                done += len(held)
+                held = held[:0]
+        untrimmed = start, start + (done + len(held)) / rate
         if not done:
             held, skipped = trim_digital_silence(held)
             start += skipped / rate
-        energies.append(stream.push(held, last=True))
-        cepstra = front_end.to_cepstra(energies)
-        bands = np.concatenate([block[:, stream.columns - finer :] for block in energies])[: len(cepstra.values)]
-        return cls(cepstra, start, start + (done + len(held)) / rate, whole_span, bands)
+        energies = np.concatenate([*parts, analyser.push(held, last=True)])
+        level = loud_level(frame_energy(energies))
+        end = start + (done + len(held)) / rate
+        return cls(front_end, energies if level else energies[:0], start, end, level, untrimmed)
 
     @classmethod
     def read(
@@ -52,8 +56,16 @@ class Recording(NamedTuple):
         finer: int = 0,
     ) -> "Recording":
         """From a file, an utterance, or an array at its own `sample_rate`."""
-        consume = functools.partial(cls.of, front_end=front_end, start=start_of(audio), finer=finer)
-        return scan_given(audio, sample_rate, channel, front_end.sample_rate, consume)
+        blocks = sample_blocks(audio, front_end.sample_rate, sample_rate, channel)
+        return cls.of(blocks, front_end, start_of(audio), finer)
+
+    @property
+    def frames(self) -> int:
+        return len(self.energies)
+
+    def cepstra(self) -> Cepstra:
+        """Before mean normalisation."""
+        return self.front_end.to_cepstra([self.energies], self.level)
 
     def between(self, start: float | None, end: float | None) -> "Recording":
         """The frames that lie wholly within two times."""
@@ -62,29 +74,9 @@ class Recording(NamedTuple):
         return self.part(first, last)
 
     def part(self, first: int, end: int) -> "Recording":
-        start = self.start + first / FRAMES_PER_SECOND
-        return self._replace(cepstra=self.cepstra.part(first, end), start=start, bands=self.bands[first:end])
-
-
-def runs_of_pieces(recording: Recording) -> Iterator[list[Recording]]:
-    """A recording cut at pauses, in runs of about equal length that are to be normalised together."""
-    cuts = cut_points(recording.cepstra.values[:, 0])
-    for members in even_runs(np.diff(cuts).tolist()):
-        yield [recording.part(cuts[i], cuts[i + 1]) for i in members]
-
-
-def even_runs(frames: Sequence[int]) -> list[list[int]]:
-    """The numbers of pieces with these lengths, in as few runs as LONGEST_RUN allows."""
-    before = np.cumsum([0, *frames])
-    length = before[-1] / (1 + before[-1] // LONGEST_RUN) + 1
-    return [list(run) for _, run in itertools.groupby(range(len(frames)), key=lambda i: before[i] // length)]
-
-
-def cut_points(loudness: np.ndarray) -> list[int]:
-    """Frame numbers from 0 to the end, each in the quietest quarter second that keeps the pieces of a fair size."""
-    cuts = [0]
-    while len(loudness) - cuts[-1] > LONGEST_PIECE:
-        first = cuts[-1] + LONGEST_PIECE // 4
-        stretch = loudness[first : cuts[-1] + LONGEST_PIECE - 10 * _PAUSE]
-        cuts.append(first + int(np.convolve(stretch, np.ones(_PAUSE), "valid").argmin()) + _PAUSE // 2)
-    return [*cuts, len(loudness)]
+        """Frames `first:end`."""
+        return self._replace(
+            energies=self.energies[first:end],
+            start=self.start + first / FRAMES_PER_SECOND,
+            end=min(self.end, self.start + end / FRAMES_PER_SECOND),
+        )

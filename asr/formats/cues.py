@@ -64,7 +64,8 @@ def cut_cues(words: Sequence[TimedWord], limits: Limits | None = None) -> list[C
             evenness = 0.5 * (duration / limits.duration) ** 2
             cost = costs[first] + 1 + evenness + flashing + 3 * (1 - ease[last]) + passed_over
             if cost <= costs[last + 1]:
-                costs[last + 1], starts[last + 1] = cost, first
+                costs[last + 1] = cost
+                starts[last + 1] = first
             passed_over += 1.5 * ease[last] ** 2
     cues = []
     end = len(words)
@@ -87,12 +88,15 @@ def _ease_of_break(word: TimedWord, following: TimedWord) -> float:
 
 def _furthest(words: Sequence[TimedWord], first: int, limits: Limits) -> int:
     """The last word that fits in a cue that starts at `first`."""
-    lines, width = 1, len(words[first].text)
+    lines = 1
+    width = len(words[first].text)
     for index in range(first + 1, len(words)):
-        previous, word = words[index - 1], words[index]
+        previous = words[index - 1]
+        word = words[index]
         width += previous.space_after + len(word.text)
         if width > limits.line_length:
-            lines, width = lines + 1, len(word.text)
+            lines = lines + 1
+            width = len(word.text)
         too_slow = word.end - words[first].start > limits.duration or word.start - previous.end > limits.pause
         if lines > limits.lines or too_slow:
             return index - 1

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from asr.formats.cues import Cue, Limits, TimedWord, cut_cues
-from asr.formats.digits import MONTHS, ORDINALS
 from asr.results import Word
+from asr.text.digits import MONTHS, ORDINALS
 
 _SENTENCE_PAUSE = 0.7  # Seconds. A longer pause is taken to end a sentence.
 _SHORTEST_WORD = 0.002  # Caption files count milliseconds, and a cue must end after it starts.
@@ -51,12 +51,14 @@ def heard_cues(words: Sequence[Word], limits: Limits, *, english: bool, name_spe
 def _sentences(words: Sequence[Word]) -> Iterator[tuple[str | None, list[TimedWord]]]:
     """A speaker's words between long pauses. Words chosen one by one can overlap, so the later one gives way."""
     sentence: list[TimedWord] = []
-    end, speaker = 0.0, None
+    end = 0.0
+    speaker = None
     for word in words:
         if sentence and (word.start - end > _SENTENCE_PAUSE or word.speaker != speaker):
             yield speaker, sentence
             sentence = []
-        start, speaker = max(word.start, end), word.speaker
+        start = max(word.start, end)
+        speaker = word.speaker
         end = max(word.end, start + _SHORTEST_WORD)
         sentence.append(TimedWord(word.word, start, end))
     if sentence:
@@ -71,7 +73,8 @@ def _capitalised(text: str) -> str:
 
 def _is_name(texts: Sequence[str], index: int) -> bool:
     """Whether an English word after the first of its sentence takes a capital."""
-    text, before = texts[index], texts[index - 1]
+    text = texts[index]
+    before = texts[index - 1]
     if text in ("may", "march"):
         context = " ".join([*texts[max(0, index - 2) : index], "@", *texts[index + 1 : index + 3]])
         return bool(_DATE.search(context)) or (text == "march" and before in ("in", "since", "until", "during"))

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.corpus.given import Audio
-from asr.excerpts import Excerpt
+from asr.features.excerpts import Excerpt
 from asr.model import Model
 from asr.search.beam import BeamSearch
-from asr.search.network import build_network
+from asr.search.prefix_tree import build_prefix_tree
 from asr.search.settings import SearchSettings
 from lm.files import PathLike
 
 LONGEST_SECONDS = 60
-_SETTINGS = SearchSettings(most_tokens=100_000)  # so that the beam alone decides
+_SETTINGS = SearchSettings(most_tokens=100_000, scorer="gmm")  # so that the beam alone decides
 
 
 class LiveTokens(NamedTuple):
@@ -51,13 +51,11 @@ def live_tokens(
     """
     model = Model.load(model)
     heard = Excerpt.read(audio, sample_rate, (None, None), LONGEST_SECONDS, model.sample_rate)
-    features, network = (
-        model.front_end.features(heard.cepstra(model.front_end)),
-        build_network(model.vocabulary, model.lm.words),
-    )
-    counts, hmms = {}, model.acoustic.hmms
+    (scores,) = model.scorer(_SETTINGS).score([heard.recording(model.front_end)])
+    tree = build_prefix_tree(model.vocabulary, model.lm.words)
+    counts = {}
     for beam in beams:
-        search = _CountedSearch(network, model.lm.automaton, hmms.topology, dataclasses.replace(_SETTINGS, beam=beam))
-        search.decode(hmms.score_blocks(features, _SETTINGS.gaussian_beam))
+        search = _CountedSearch(tree, model.lm.automaton, scores.topology, dataclasses.replace(_SETTINGS, beam=beam))
+        search.decode(scores.blocks())
         counts[beam] = np.array(search.counts)
     return LiveTokens(counts, heard.start)

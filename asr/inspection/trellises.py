@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.forward_backward import BEAMS, forward_backward
+from asr.acoustic.emissions import Emissions
+from asr.acoustic.forward_backward import forward_backward
+from asr.acoustic.g2p import with_guesses
+from asr.acoustic.gmm.scorer import GmmScorer
 from asr.acoustic.graphs import PAUSE, TriphoneGraph, expand, transcript_graph
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.mixtures import with_squares
+from asr.acoustic.reference import DenseHmm
+from asr.acoustic.topology import Topology
+from asr.acoustic.trellis import BEAMS
 from asr.acoustic.tying import PHONE, STATES_PER_PHONE
+from asr.acoustic.viterbi import viterbi
 from asr.corpus.given import Audio
-from asr.excerpts import Excerpt
+from asr.features.excerpts import Excerpt
 from asr.model import Model
-from asr.words import with_guesses
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.text import words
@@ -53,27 +57,26 @@ class Trellis:
     path_log_likelihood: float
     start: float  # the first frame's time
     _graph: TriphoneGraph
-    _stay: np.ndarray
+    _topology: Topology
 
     @property
     def initial(self) -> np.ndarray:
         """(states): the weight of starting in each."""
-        return np.bincount(STATES_PER_PHONE * self._graph.start_node, self._graph.start_weight, len(self.states))
+        return self._dense.initial
 
-    @functools.cached_property
+    @property
     def transitions(self) -> np.ndarray:
         """(from, to). A pronunciation's weight is relative to the word's likeliest, so a row may sum to over 1."""
-        graph, leave = self._graph, 1 - self._stay
-        inside = np.arange(1, len(leave)) % STATES_PER_PHONE > 0
-        matrix = np.diag(self._stay) + np.diag(leave[:-1] * inside, 1)
-        last = STATES_PER_PHONE * (1 + _sources(graph)) - 1
-        np.add.at(matrix, (last, STATES_PER_PHONE * graph.target), leave[last] * graph.weight)
-        return matrix
+        return self._dense.transitions
 
     @property
     def final(self) -> np.ndarray:
         """(states): the weight of stopping in each."""
-        return np.kron(self._graph.final_weight, np.eye(STATES_PER_PHONE)[-1]) * (1 - self._stay)
+        return self._dense.final
+
+    @functools.cached_property
+    def _dense(self) -> DenseHmm:
+        return DenseHmm.of(self._graph, self._topology)
 
     def __repr__(self) -> str:
         return f"Trellis({len(self.path)} frames, {len(self.states)} states, log likelihood {self.log_likelihood:.1f})"
@@ -83,46 +86,50 @@ def trellis(
     audio: Audio, text: str, sample_rate: int | None = None, *, model: Model | PathLike | None = None
 ) -> Trellis:
     """Run forward-backward and Viterbi over up to 20 s of audio and its words, with the model's unadapted HMMs."""
-    model, said = Model.load(model), words(text)
+    model = Model.load(model)
+    said = words(text)
     heard = Excerpt.read(audio, sample_rate, (None, None), LONGEST_SECONDS, model.sample_rate)
-    frames, hmms = with_squares(model.front_end.features(heard.cepstra(model.front_end))), model.acoustic.hmms
+    (scores,) = GmmScorer(model.acoustic).score([heard.recording(model.front_end)])
     vocabulary = with_guesses(model.vocabulary, said, model.letter_to_sound, n=1)
     if not said:
         raise InputError(f"{heard.name}: its text has no words; give the words that were said")
     if unreadable := [word for word in said if word not in vocabulary.index]:
         raise InputError(f"cannot guess how {unreadable[0]!r} is said; spell it out in letters")
     graph = expand(transcript_graph([said], vocabulary), vocabulary)
-    run = functools.partial(forward_backward, graph, hmms, frames, np.array([0, len(frames)]), beams=BEAMS[-1:])
-    (soft, (total,)), (hard, (best,)) = run(least=_LEAST_OCCUPANCY), run(viterbi=True)
+    emissions = scores.emissions()
+    soft, (total,) = forward_backward(graph, emissions, beams=BEAMS[-1:], least=_LEAST_OCCUPANCY)
+    hard, (best,) = viterbi(graph, emissions, BEAMS[-1:])
     if best == -np.inf:
         raise InputError(f"{heard.name}: does not fit its text; check both")
-    tied = hmms.tying.states(graph.context).ravel()
-    occupancy = np.zeros((len(frames), len(tied)))
+    tied = scores.topology.tying.states(graph.context).ravel()
+    occupancy = np.zeros((len(emissions.rows), len(tied)))
     occupancy[soft.frame, soft.state] = soft.weight
-    states, scores = _describe(graph, said, vocabulary.phone_names), _scores(hmms, frames, tied)
     return Trellis(
-        states,
-        scores,
-        occupancy,
-        hard.state,
-        float(total),
-        float(best),
-        heard.start,
-        graph,
-        hmms.stay[tied].astype(float),
+        states=_describe(graph, said, vocabulary.phone_names),
+        log_likelihoods=_table(emissions, tied),
+        occupancy=occupancy,
+        path=hard.state,
+        log_likelihood=float(total),
+        path_log_likelihood=float(best),
+        start=heard.start,
+        _graph=graph,
+        _topology=scores.topology,
     )
 
 
-def _scores(hmms: Hmms, frames: np.ndarray, tied: np.ndarray) -> np.ndarray:
+def _table(emissions: Emissions, tied: np.ndarray) -> np.ndarray:
+    """(frames, graph states)"""
     distinct, columns = np.unique(tied, return_inverse=True)
-    return np.column_stack([hmms.mixtures.scores_along(frames, np.full(len(frames), each)) for each in distinct])[
-        :, columns
-    ]
+    frames = np.arange(len(emissions.rows))
+    return np.column_stack([emissions.along(frames, np.full(len(frames), each)) for each in distinct])[:, columns]
 
 
 def _describe(graph: TriphoneGraph, said: list[str], phone_names: tuple[str, ...]) -> tuple[State, ...]:
-    sources, targets, is_pause = _sources(graph), graph.target, graph.word_arc == PAUSE
-    places, numbers = np.where(is_pause, 2 * len(said), 2 * graph.word_arc + 1), np.zeros(len(is_pause), int)
+    sources = _sources(graph)
+    targets = graph.target
+    is_pause = graph.word_arc == PAUSE
+    places = np.where(is_pause, 2 * len(said), 2 * graph.word_arc + 1)
+    numbers = np.zeros(len(is_pause), int)
     for source, target in zip(sources, targets, strict=True):
         if not is_pause[source] and places[source] == places[target]:
             numbers[target] = numbers[source] + 1

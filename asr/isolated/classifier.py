@@ -13,17 +13,17 @@ import numpy.typing as npt
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.mixtures import Mixtures
-from asr.arrays import require
+from asr._support.arrays import require
+from asr._support.parallel import one_blas_thread
+from asr._support.storage import read_record, write_record
+from asr.acoustic.gmm.hmms import Hmms
+from asr.acoustic.gmm.mixtures import Mixtures
+from asr.activity.endpoints import spoken_span
 from asr.corpus.clips import each_of, name_of, utterances_in
 from asr.corpus.given import Audio
-from asr.examples.trimming import spoken_span
 from asr.features.front_end import FrontEnd
 from asr.features.recordings import Recording
 from asr.isolated.word_hmm import log_likelihoods, train_word, untied
-from asr.parallel import one_blas_thread
-from asr.storage import read_record, write_record
 from lm.arrays import offsets
 from lm.files import PathLike, replacing
 
@@ -57,7 +57,9 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(self, states: int = 10, gaussians: int = 4, sample_rate: int | None = None) -> None:
-        self.states, self.gaussians, self.sample_rate = states, gaussians, sample_rate
+        self.states = states
+        self.gaussians = gaussians
+        self.sample_rate = sample_rate
 
     def fit(self, clips: Iterable[Audio] | PathLike, y: npt.ArrayLike | None = None) -> "WordClassifier":
         """Train on clips and their labels `y`, or on a folder that holds a folder of clips for each label."""
@@ -66,7 +68,8 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             require(isinstance(clips, str | os.PathLike), "the clips have no labels; give one for each, or a folder")
             clips, y = labelled_files(clips)  # type: ignore[arg-type]
-        features, labels = self._features(clips), np.asarray(y)
+        features = self._features(clips)
+        labels = np.asarray(y)
         require(labels.shape == (len(features),), f"{len(features)} clips have {labels.size} labels; give one for each")
         classes, word_of = np.unique(labels, return_inverse=True)
         require(len(classes) > 1, "there are fewer than two labels; give clips of at least two words")
@@ -100,7 +103,8 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         each = [hmms.mixtures for hmms in self.hmms_]
         columns = (np.concatenate([getattr(one, name) for one in each]) for name in ("weights", "means", "variances"))
         mixtures = Mixtures(offsets(np.concatenate([np.diff(one.first) for one in each])), *columns)
-        labels, stay = tuple(map(json.dumps, self.classes_.tolist())), np.stack([hmms.stay for hmms in self.hmms_])
+        labels = tuple(map(json.dumps, self.classes_.tolist()))
+        stay = np.stack([hmms.stay for hmms in self.hmms_])
         with replacing(path) as temporary:
             write_record(_Saved(labels, stay, mixtures, self.gaussians, self.sample_rate), temporary)
 
@@ -108,9 +112,11 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: PathLike) -> "WordClassifier":
         """The classifier in a file that `save` wrote."""
         saved = read_record(_Saved, Path(path))
-        states, whole = saved.stay.shape[1], saved.mixtures
+        states = saved.stay.shape[1]
+        whole = saved.mixtures
         classifier = cls(states, saved.gaussians, saved.sample_rate)
-        classifier.classes_, classifier.hmms_ = np.array([json.loads(label) for label in saved.labels]), []
+        classifier.classes_ = np.array([json.loads(label) for label in saved.labels])
+        classifier.hmms_ = []
         for word, stay in enumerate(saved.stay):
             first = whole.first[word * states : (word + 1) * states + 1]
             own = slice(first[0], first[-1])
@@ -122,7 +128,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         """With no mean normalisation: the mean of one word says more of the word than of the voice."""
         features = []
         for number, clip in enumerate(each_of(clips)):
-            cepstra = Recording.read(clip, _FRONT_END, self.sample_rate).cepstra
+            cepstra = Recording.read(clip, _FRONT_END, self.sample_rate).cepstra()
             span = spoken_span(cepstra, name_of(clip, number), _MARGIN)
             features.append(_FRONT_END.features(cepstra.values)[span].copy())
         return features
@@ -132,7 +138,8 @@ def labelled_files(folder: PathLike) -> tuple[list[Path], list[str]]:
     """The audio under a folder, and as each file's label the name of the subfolder that it is in."""
     require(Path(folder).is_dir(), f"{folder}: is not a folder; give one that holds a folder of clips for each word")
     found = utterances_in(folder)
-    files, labels = [each.audio for each in found], []
+    files = [each.audio for each in found]
+    labels = []
     for file in files:
         require(Path(folder).absolute() in file.parents[1:], f"{file}: has no label; move it into its word's folder")
         labels.append(unicodedata.normalize("NFC", file.relative_to(Path(folder).absolute()).parts[0]))

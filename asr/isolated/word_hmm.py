@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from hmmlearn.base import BaseHMM
 
-from asr.acoustic.forward_backward import Posteriors
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.mixtures import with_squares
+from asr.acoustic.gmm.estimation import HmmStatistics, Smoothing, reestimate, single_gaussians, split
+from asr.acoustic.gmm.hmms import Hmms
+from asr.acoustic.gmm.mixtures import with_squares
+from asr.acoustic.posteriors import Posteriors
 from asr.acoustic.tying import LEAF, Tying
-from asr.training.updates import HmmStatistics, Smoothing, reestimate, single_gaussians, split
 from lm.arrays import offsets
 
 _ROUNDS_PER_SIZE = 3
@@ -25,8 +25,10 @@ class _Chain(BaseHMM):
 
     @classmethod
     def of(cls, stay: np.ndarray) -> "_Chain":
-        chain, loops = cls(n_components=len(stay)), np.append(stay[:-1].astype(float), 1)
-        chain.startprob_, chain.transmat_ = np.eye(len(stay))[0], np.diag(loops) + np.diag(1 - loops[:-1], 1)
+        chain = cls(n_components=len(stay))
+        loops = np.append(stay[:-1].astype(float), 1)
+        chain.startprob_ = np.eye(len(stay))[0]
+        chain.transmat_ = np.diag(loops) + np.diag(1 - loops[:-1], 1)
         return chain
 
     def _compute_log_likelihood(self, scores: np.ndarray) -> np.ndarray:
@@ -62,7 +64,8 @@ def train_word(examples: Sequence[np.ndarray], states: int, gaussians: int) -> H
 
 def log_likelihoods(hmms: Hmms, clips: Sequence[np.ndarray]) -> np.ndarray:
     """Each clip's log likelihood per frame, summed over all paths."""
-    (features, lengths), chain = _joined(clips, len(hmms.stay)), _Chain.of(hmms.stay)
+    (features, lengths) = _joined(clips, len(hmms.stay))
+    chain = _Chain.of(hmms.stay)
     scores = np.split(hmms.mixtures.log_likelihoods(features), offsets(lengths)[1:-1])
     return np.array([chain.score(each) / len(each) for each in scores])
 

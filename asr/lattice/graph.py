@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asr.acoustic.vocabulary import FILLERS
 from lm.arrays import offsets
 from lm.jit import inlined, kernel
 
@@ -38,8 +37,9 @@ class Lattice:
     @classmethod
     def chain(cls, lattices: Sequence["Lattice"]) -> "Lattice":
         """The lattices of consecutive pieces of a recording, each one's end joined to the next one's start."""
-        lattices = lattices or [cls([FILLERS[NO_WORD]], np.zeros(1), np.zeros(0, ARC))]
-        firsts, numbers = offsets([len(lattice.times) - 1 for lattice in lattices]), dict[str, int]()
+        lattices = lattices or [cls(["<sil>"], np.zeros(1), np.zeros(0, ARC))]
+        firsts = offsets([len(lattice.times) - 1 for lattice in lattices])
+        numbers = dict[str, int]()
         parts = [lattice.arcs.copy() for lattice in lattices]
         for lattice, arcs, first in zip(lattices, parts, firsts, strict=False):
             arcs["word"] = np.take([numbers.setdefault(word, len(numbers)) for word in lattice.words], arcs["word"])
@@ -59,7 +59,10 @@ class Lattice:
         return self.arcs["acoustic"].astype(float) + self.arcs["lm"]
 
     def forward_backward(self, *, scale: float = 1.0, viterbi: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """For each node, the log sum (or with `viterbi`, the best) of the paths up to it and of those on from it."""
+        """log alpha and log beta, each (nodes): the summed probability of the paths up to a node and on from it.
+
+        With `viterbi`, the best path stands for the sum. Scores are multiplied by `scale`.
+        """
         forward, backward = np.full((2, len(self.times)), -np.inf)
         _sweep(self.arcs, scale * self.scores, viterbi, forward, backward)
         return forward, backward
@@ -69,7 +72,7 @@ class Lattice:
         return np.exp(-self._shortfall(scale, viterbi=False))
 
     def slack(self) -> np.ndarray:
-        """How much worse than the best path is the best path through each arc."""
+        """Each arc's extra cost: how much worse than the best path the best one through it is."""
         return self._shortfall(1.0, viterbi=True)
 
     def prune(self, beam: float) -> "Lattice":
@@ -81,7 +84,9 @@ class Lattice:
     def best_path(self) -> np.ndarray:
         """The arcs of the path with the highest score."""
         onward = self.scores + self.forward_backward(viterbi=True)[1][self.arcs["target"]]
-        first, node, path = self.first_arc, 0, []
+        first = self.first_arc
+        node = 0
+        path = []
         while node < len(self.times) - 1:
             path.append(first[node] + onward[first[node] : first[node + 1]].argmax())
             node = self.arcs["target"][path[-1]]
@@ -93,21 +98,18 @@ class Lattice:
 
     def with_own_words(self) -> "Lattice":
         """Without the spellings that no arc uses, which may be a whole vocabulary."""
-        arcs, used = self.arcs.copy(), np.union1d(self.arcs["word"], [NO_WORD])
+        arcs = self.arcs.copy()
+        used = np.union1d(self.arcs["word"], [NO_WORD])
         arcs["word"] = np.searchsorted(used, arcs["word"])
         return Lattice([self.words[word] for word in used.tolist()], self.times, arcs)
 
     def _shortfall(self, scale: float, *, viterbi: bool) -> np.ndarray:
+        """(arcs): the score of all paths, less that of those through each arc."""
         forward, backward = self.forward_backward(scale=scale, viterbi=viterbi)
         return backward[0] - (forward[self.arcs["source"]] + scale * self.scores + backward[self.arcs["target"]])
 
     def __repr__(self) -> str:
         return f"Lattice({len(self.times)} nodes, {len(self.arcs)} arcs)"
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str | bytes]:
-        from asr.display import lattice_bundle
-
-        return lattice_bundle(self)
 
 
 @kernel
@@ -121,5 +123,6 @@ def _sweep(arcs: np.ndarray, scores: np.ndarray, viterbi: bool, forward: np.ndar
 
 @inlined
 def _combine(a: float, b: float, viterbi: bool) -> float:
-    high, low = max(a, b), min(a, b)
+    high = max(a, b)
+    low = min(a, b)
     return high if viterbi or low == -np.inf else high + np.log1p(np.exp(low - high))

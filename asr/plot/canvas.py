@@ -10,7 +10,8 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 
 WIDTH = 9.0  # inches
-TIME, FREQUENCY = "Time (s)", "Frequency (kHz)"
+TIME = "Time (s)"
+FREQUENCY = "Frequency (kHz)"
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"  # Colour-blind readers can tell these apart.
 _BAR = 0.13  # inches: a colour bar's width
 _CHARACTER_WIDTH = 0.62  # of the font's size

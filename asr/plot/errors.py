@@ -14,7 +14,8 @@ from asr.speakers import trials
 from lm.errors import InputError
 
 MOST_WORDS = 60
-_OTHER, _NOTHING = "(another)", "(nothing)"
+_OTHER = "(another)"
+_NOTHING = "(nothing)"
 
 
 def confusions(report: Report, *, words: int = 15) -> Figure:
@@ -24,17 +25,20 @@ def confusions(report: Report, *, words: int = 15) -> Figure:
     """
     if not 1 <= words <= MOST_WORDS:
         raise InputError(f"a confusion matrix shows from 1 to {MOST_WORDS} words, not {words}")
-    pairs, errors = Counter(pair for each in report.utterances for pair in each.pairs), Counter[str]()
+    pairs = Counter(pair for each in report.utterances for pair in each.pairs)
+    errors = Counter[str]()
     for pair, count in pairs.items():
         for word in filter(None, pair):
             errors[word] += count * (pair.edit != "C")
     labels = sorted(word for word, _ in errors.most_common(words)) + [_OTHER] * (len(errors) > words) + [_NOTHING]
-    number, counts = {label: i for i, label in enumerate(labels)}, np.zeros((len(labels), len(labels)), int)
+    number = {label: i for i, label in enumerate(labels)}
+    counts = np.zeros((len(labels), len(labels)), int)
     for pair, count in pairs.items():
         said, heard = (number.get(word or _NOTHING, -2) for word in pair)
         if pair.edit != "C" or pair.reference in number:
             counts[said, heard] += count
-    side, shades = 1.9 + 0.3 * len(labels), PowerNorm(0.5, 0, max(1, counts.max()))
+    side = 1.9 + 0.3 * len(labels)
+    shades = PowerNorm(0.5, 0, max(1, counts.max()))
     figure, axes = picture(side, width=side + 0.9)
     extent = -0.5, len(labels) - 0.5, len(labels) - 0.5, -0.5
     bar = heat_map(axes, counts.T, extent, "Count", cmap="Blues", norm=shades, origin="upper")
@@ -63,7 +67,8 @@ def tradeoff(report: trials.Report) -> Figure:
     def deviates(shares: npt.ArrayLike) -> np.ndarray:
         return ndtri(np.clip(shares, 1e-6, 1 - 1e-6))
 
-    (figure, axes), equal = picture(5, width=5), report.tradeoff.equal_error_rate
+    (figure, axes) = picture(5, width=5)
+    equal = report.tradeoff.equal_error_rate
     ticks = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])
     low, high = deviates(ticks[[0, -1]] / 100)
     axes.plot(*deviates(report.tradeoff))

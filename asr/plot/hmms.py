@@ -9,7 +9,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from asr.acoustic.tying import LEAF, LEFT, POSITION, POSITIONS, RIGHT, STATES_PER_PHONE, Tying
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.inspection import State, Trellis
 from asr.model import Model
 from asr.plot.canvas import BLUE, GREEN, RED, TIME, heat_map, picture, plain
@@ -74,14 +74,16 @@ def training(model: Model | PathLike) -> Figure:
 def tree(phone: str, *, state: int = 2, depth: int = 4, model: Model | PathLike | None = None) -> Figure:
     """The first `depth` questions of the tree that ties a phone's first, second or third `state`."""
     model = Model.load(model)
-    names, tying = model.vocabulary.phone_names, model.acoustic.final_hmms.tying
+    names = model.vocabulary.phone_names
+    tying = model.acoustic.final_hmms.tying
     matches = [name for name in names if name == phone] or [name for name in names if name.lower() == phone.lower()]
     if not matches:
         raise InputError(f"the model has no phone {phone!r}; choose among {' '.join(model.phones)}")
     if not (1 <= state <= STATES_PER_PHONE and 1 <= depth <= _MOST_DEPTH):
         raise InputError(f"the state must be from 1 to {STATES_PER_PHONE}, and the depth from 1 to {_MOST_DEPTH}")
     figure, axes = picture(1)
-    drawing, anything = _TreeDrawing(axes, tying, names, depth), np.ones(tying.members.shape[1], bool)
+    drawing = _TreeDrawing(axes, tying, names, depth)
+    anything = np.ones(tying.members.shape[1], bool)
     possible = {LEFT: anything, RIGHT: anything, POSITION: np.arange(len(anything)) < POSITIONS}
     drawing.draw(STATES_PER_PHONE * names.index(matches[0]) + state - 1, 0, possible)
     axes.set(
@@ -98,14 +100,19 @@ class _TreeDrawing:
     """The root is on the left, and each leaf has a row."""
 
     def __init__(self, axes: Axes, tying: Tying, names: tuple[str, ...], depth: int) -> None:
-        self.axes, self.tying, self.names, self.depth = axes, tying, names, depth
+        self.axes = axes
+        self.tying = tying
+        self.names = names
+        self.depth = depth
         self.leaves = self.deepest = 0
 
     def draw(self, node: int, level: int, possible: dict[int, np.ndarray]) -> float:
         """Draw a node, at which each part of the context can still have the `possible` values. Returns its row."""
-        column, child = int(self.tying.column[node]), int(self.tying.target[node])
+        column = int(self.tying.column[node])
+        child = int(self.tying.target[node])
         if column == LEAF or level == self.depth:
-            self.leaves, self.deepest = self.leaves + 1, max(self.deepest, level)
+            self.leaves = self.leaves + 1
+            self.deepest = max(self.deepest, level)
             text = f"Tied state {child}" if column == LEAF else f"{self._states_below(node)} tied states"
             return self._box(level, self.leaves - 1, text, "#e2f3ed" if column == LEAF else "white")
         sides = [

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from asr.excerpts import checked
+from asr.features.excerpts import checked
 from asr.lattice.determinise import determinise, minimise
 from asr.lattice.graph import NO_WORD, Lattice
 from asr.plot.canvas import BLUE, WIDTH, inches, picture, plain
@@ -58,7 +58,9 @@ class _Layout:
     """x is in inches, and y in lanes."""
 
     def __init__(self, graph: Lattice, rivals: int) -> None:
-        self.source, self.target, self.posteriors = graph.arcs["source"], graph.arcs["target"], graph.posteriors()
+        self.source = graph.arcs["source"]
+        self.target = graph.arcs["target"]
+        self.posteriors = graph.posteriors()
         self.labels = [
             "" if word == NO_WORD else graph.words[word] + (f" {share:.2f}" if share < 0.995 else "")
             for word, share in zip(graph.arcs["word"], self.posteriors, strict=True)
@@ -68,11 +70,9 @@ class _Layout:
             self.times[target] = max(self.times[target], self.times[source] + 1e-6)
         detours = list(self._detours(graph.slack(), rivals))
         self.shown = np.concatenate(detours)
-        self.x, self.lane, self.node_lane = (
-            self._stretch(),
-            np.zeros(len(self.source), int),
-            {0: 0, len(graph.times) - 1: 0},
-        )
+        self.x = self._stretch()
+        self.lane = np.zeros(len(self.source), int)
+        self.node_lane = {0: 0, len(graph.times) - 1: 0}
         self._share_lanes(detours)
         self.lefts = _ENDS + _ROW * np.arange(max(1, math.ceil((self.x[-1] - 2 * _ENDS) / _ROW)))  # of the rows
 
@@ -80,7 +80,9 @@ class _Layout:
         """The best path's arcs, and then, best first, runs of arcs that leave what is drawn and come back to it."""
         order = np.argsort(slack.round(6), kind="stable").tolist()
         arriving, leaving = ({node[arc]: arc for arc in reversed(order)} for node in (self.target, self.source))
-        nodes, arcs, moments = {0, len(self.times) - 1}, set[int](), np.argsort(np.argsort(self.times))
+        nodes = {0, len(self.times) - 1}
+        arcs = set[int]()
+        moments = np.argsort(np.argsort(self.times))
         crowd = np.zeros(len(self.times), int)  # the detours that pass from each node's moment to the next
         for arc in order:
             if arc in arcs or self.posteriors[arc] < _LEAST_POSTERIOR and arcs:
@@ -98,7 +100,8 @@ class _Layout:
 
     def _stretch(self) -> np.ndarray:
         """An x for each node that keeps the order of the times, and leaves every word its room."""
-        x, latest = np.zeros(len(self.times)), 0.0
+        x = np.zeros(len(self.times))
+        latest = 0.0
         for node in np.argsort(self.times):
             arriving = self.shown[self.target[self.shown] == node]
             needs = (x[self.source[arc]] + inches(self.labels[arc], _POINTS) + 2 * _BEND for arc in arriving)
@@ -110,7 +113,8 @@ class _Layout:
         taken: list[tuple[int, float, float]] = []
         for detour in detours:
             ends = [self.source[detour[0]], self.target[detour[-1]]]
-            (left, right), near = self.x[ends], np.mean([self.node_lane[node] for node in ends])
+            (left, right) = self.x[ends]
+            near = np.mean([self.node_lane[node] for node in ends])
             busy = {lane for lane, first, last in taken if first < right and last > left}
             lane = min(set(range(-len(busy), len(busy) + 1)) - busy, key=lambda lane: (abs(lane - near), -lane))
             self.lane[detour] = lane
@@ -125,10 +129,12 @@ class _Layout:
 
     def draw(self, axes: Axes, arcs: np.ndarray, row: int) -> None:
         """One row of the picture. A word is written in the row that holds its middle."""
-        left, ease = self.lefts[row], (1 - np.cos(np.linspace(0, math.pi, 10))) / 2
+        left = self.lefts[row]
+        ease = (1 - np.cos(np.linspace(0, math.pi, 10))) / 2
         for arc in arcs:
             (x0, y0), (x1, y1) = ((self.x[node], self.node_lane[node]) for node in (self.source[arc], self.target[arc]))
-            lane, colour = int(self.lane[arc]), BLUE if self.lane[arc] == 0 else "0.45"
+            lane = int(self.lane[arc])
+            colour = BLUE if self.lane[arc] == 0 else "0.45"
             xs = np.concatenate([np.linspace(x0, x0 + _BEND, 10), np.linspace(x1 - _BEND, x1, 10)])
             ys = np.concatenate([y0 + (lane - y0) * ease, lane + (y1 - lane) * ease])
             axes.plot(xs, ys, color=colour, linewidth=0.5 + 1.8 * self.posteriors[arc])

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from asr.corpus.given import Audio
 from asr.examples.index import compare
 from asr.examples.query import SECONDS_PER_ROW
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.inspection import LiveTokens
 from asr.plot.canvas import RED, TIME, heat_map, picture
 

@@ -11,8 +11,8 @@ from asr.activity.segments import segments_of, speech_probabilities
 from asr.alignment.results import AlignedText
 from asr.corpus.given import Audio
 from asr.corpus.rttm import Turn
-from asr.excerpts import Excerpt
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.excerpts import Excerpt
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.plot.canvas import BLUE, GREEN, ORANGE, TIME, WIDTH, inches, picture, plain
 from asr.plot.signals import LONGEST_SECONDS, draw_spectrogram, draw_waveform
 from asr.results import Transcript
@@ -75,7 +75,8 @@ def speech(
     detector: Detector | PathLike | None = None,
 ) -> Figure:
     """The waveform, above a detector's probability of speech and the segments that smoothing makes of it."""
-    heard, detector = Excerpt.read(audio, sample_rate, (start, end), LONGEST_SECONDS), Detector.load(detector)
+    heard = Excerpt.read(audio, sample_rate, (start, end), LONGEST_SECONDS)
+    detector = Detector.load(detector)
     probabilities = speech_probabilities(heard.samples, heard.rate, detector=detector)
     figure, (upper, lower) = picture(4.2, 2, sharex=True)
     draw_waveform(upper, heard)
@@ -114,7 +115,8 @@ def _draw_tier(axes: Axes, tier: Sequence[Labelled], colour: str, seconds_an_inc
     """Each label takes the first row in which it is clear of the one before."""
     taken: list[float] = []
     for start, end, text in sorted(tier):
-        middle, half = (start + end) / 2, (inches(text, _POINTS) + 0.05) * seconds_an_inch / 2
+        middle = (start + end) / 2
+        half = (inches(text, _POINTS) + 0.05) * seconds_an_inch / 2
         row = next((row for row, until in enumerate(taken) if until <= middle - half), len(taken))
         taken[row : row + 1] = [middle + half]
         axes.axvspan(start, end, facecolor=(colour, 0.18), edgecolor="white", linewidth=1.2)

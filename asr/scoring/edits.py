@@ -47,14 +47,17 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pai
         first_rows.append(_fill(first_rows[-1], said[start : start + block_rows], heard)[-1])
 
     pairs = []
-    i, j = len(reference), len(hypothesis)
+    i = len(reference)
+    j = len(hypothesis)
     for start in reversed(starts):
         rows = _fill(first_rows.pop()[: j + 1], said[start:i], heard[:j])
         while i > start:
-            row, above = rows[i - start], rows[i - start - 1]
+            row = rows[i - start]
+            above = rows[i - start - 1]
             # sclite settles a tie in this order, and the order can change the counts.
             if j and row[j] == above[j - 1] + SUBSTITUTION_COST * (reference[i - 1] != hypothesis[j - 1]):
-                i, j = i - 1, j - 1
+                i = i - 1
+                j = j - 1
                 pairs.append(Pair(reference[i], hypothesis[j]))
             elif j and row[j] == row[j - 1] + GAP_COST:
                 j -= 1

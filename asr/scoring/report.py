@@ -106,11 +106,6 @@ class Report:
     def __repr__(self) -> str:
         return f"Report({len(self.utterances)} utterances, {self.words} words, WER {self.wer:.1f}%)"
 
-    def _repr_html_(self) -> str:
-        from asr.display import report_html
-
-        return report_html(self)
-
 
 def score(references: Mapping[str, str], hypotheses: Mapping[str, str]) -> Report:
     """Score what was heard (`hypotheses`) against what was said (`references`). Both map an id to a text.
@@ -139,10 +134,12 @@ def name_some(ids: Sequence[str], limit: int = _IDS_SHOWN) -> str:
 
 
 def _score_one(name: str, reference: str, hypothesis: str) -> UtteranceScore:
-    said, heard = words(reference), words(hypothesis)
+    said = words(reference)
+    heard = words(hypothesis)
     if max(len(said), len(heard)) > MAX_WORDS:
         raise InputError(f"{name}: more than {MAX_WORDS:,} words in one transcript; split it into parts with ids")
-    said_text, heard_text = " ".join(said), " ".join(heard)
+    said_text = " ".join(said)
+    heard_text = " ".join(heard)
     pairs = tuple(align_words(said, heard))
     return UtteranceScore(name, pairs, len(said_text), Levenshtein.distance(said_text, heard_text))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from asr.corpus import Corpus, read_corpus, read_inputs
-from asr.tables import read_table
+from asr.corpus.tables import read_table
 from lm.errors import InputError
 from lm.files import PathLike, open_text
 from lm.text import END, START, fold, words
@@ -87,7 +87,8 @@ def read_both(reference: PathLike, hypothesis: PathLike) -> tuple[Transcripts, T
 
     They are read together, since one side's ids tell whether the other's lines begin with ids.
     """
-    said, heard = _read(Path(reference)), _read(Path(hypothesis))
+    said = _read(Path(reference))
+    heard = _read(Path(hypothesis))
     if isinstance(said, _BareText):
         if isinstance(heard, Transcripts):
             return said.like(heard), heard

@@ -40,7 +40,10 @@ class ReferenceDecoder:
         topology: Topology,
         settings: SearchSettings,
     ) -> None:
-        self.vocabulary, self.prior, self.topology, self.settings = vocabulary, prior, topology, settings
+        self.vocabulary = vocabulary
+        self.prior = prior
+        self.topology = topology
+        self.settings = settings
         self.phones = [phones.tolist() for phones in np.split(vocabulary.phones, vocabulary.first_phone[1:-1])]
         self.entries = [
             (number, pronunciation)
@@ -75,7 +78,8 @@ class ReferenceDecoder:
         stay, leave = self._transitions(state)
         if self.topology.loops[state.k]:
             yield state, _Path(path.score + stay, path.words)
-        score, phones = path.score + leave, self.phones[state.pronunciation]
+        score = path.score + leave
+        phones = self.phones[state.pronunciation]
         if state.k < self.topology.states - 1:
             yield state._replace(k=state.k + 1), _Path(score, path.words)
         if not self.topology.exits[state.k]:
@@ -99,20 +103,25 @@ class ReferenceDecoder:
                 yield from ((state, weight) for state in self._phone_starts(after, pronunciation, 0, left))
 
     def _phone_starts(self, history: int, pronunciation: int, index: int, left: int) -> list[_State]:
+        """The first states of phone `index` of a pronunciation: one for each right context that it may have."""
         rights = self.phones[pronunciation][index + 1 : index + 2] or self.first_phones
         return [_State(history, pronunciation, index, left, right, 0) for right in rights]
 
     def _stopping(self, state: _State) -> float:
+        """The score of ending the sentence in a state."""
         if state.right != SILENCE or not self.topology.exits[state.k]:
             return -math.inf
         end_of_sentence = step(self.prior, state.history, self.prior.end_word)[0]
         return self._transitions(state)[1] + self._ending(state) + end_of_sentence
 
     def _ending(self, state: _State) -> float:
+        """The log probability of a pause, or of none, after the state's word."""
         return float(self.vocabulary.log_ending[state.pronunciation, int(state.right == SILENCE)])
 
     def _transitions(self, state: _State) -> tuple[float, float]:
-        stay, leave = self.topology.stay[self._tied(state)], self.topology.leave[self._tied(state)]
+        """The scaled log weights of the state's self-loop and of leaving it."""
+        stay = self.topology.stay[self._tied(state)]
+        leave = self.topology.leave[self._tied(state)]
         return math.log(stay) / self.settings.lm_weight, math.log(leave) / self.settings.lm_weight
 
     def _tied(self, state: _State) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from asr.acoustic.hybrid import Tuning
+from asr.acoustic.hybrid.model import Tuning
 from asr.acoustic.scorer import USUAL_LM_WEIGHT
 from lm.errors import InputError
 
@@ -15,12 +15,12 @@ class SearchSettings:
     """
 
     beam: float = 10.0  # how far below the best token others may be
-    most_tokens: int = 1500
-    lm_weight: float = USUAL_LM_WEIGHT
-    word_penalty: float = 0.0
-    lattice_beam: float = 6.0
-    gaussian_beam: float = 40.0  # in the acoustic model's own units: see Mixtures.log_likelihoods
-    adapt: bool = True
+    most_tokens: int = 1500  # histogram pruning: above this, the beam narrows
+    lm_weight: float = USUAL_LM_WEIGHT  # the inverse of the acoustic scale
+    word_penalty: float = 0.0  # the word insertion penalty
+    lattice_beam: float = 6.0  # how far below the best path those in the lattice may be
+    gaussian_beam: float = 40.0  # for Gaussian selection, in the acoustic model's own units
+    adapt: bool = True  # Make two passes, with an fMLLR transform for the speaker between them?
     first_beam: float = 7.5  # for the pass that only serves adaptation
     stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
     garbage: float | None = None  # If given, the noise phone takes any speech, at this cost a frame.
@@ -33,6 +33,7 @@ class SearchSettings:
 
 
 _LARGE_MODEL = 35_000  # Gaussians
+# The presets were tuned on dev-quick.
 PRESETS = {
     "fast": SearchSettings(
         beam=9.4, most_tokens=1000, lm_weight=16.0, lattice_beam=5.0, gaussian_beam=24.0, adapt=False
@@ -47,13 +48,15 @@ _HYBRID_TOKENS = {"fast": 400, "default": 1200, "accurate": 6000}
 
 def gmm_settings(preset: str, gaussians: int) -> SearchSettings:
     """A model with fewer Gaussians is quicker, and the default preset spends the time saved on wider beams."""
-    usual, spare = _named(preset), min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) * (preset == "default")
+    usual = _named(preset)
+    # From 1 for a model of half the large size, to 0 for a large one.
+    spare = min(max(2 - 2 * gaussians / _LARGE_MODEL, 0), 1) if preset == "default" else 0
     wider = {"beam": 1.0, "first_beam": 1.0, "gaussian_beam": 14.0}
     return replace(usual, scorer="gmm", **{name: getattr(usual, name) + spare * more for name, more in wider.items()})
 
 
 def hybrid_settings(preset: str, tuning: Tuning) -> SearchSettings:
-    """A network's beams are in its file."""
+    """A tree's beams are in its file."""
     return SearchSettings(
         lattice_beam=_named(preset).lattice_beam,
         beam=round(float(tuning.beams[list(PRESETS).index(preset)]), 2),

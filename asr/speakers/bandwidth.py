@@ -8,7 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 # In bins of the FFT, of which there are 32 to a kilohertz.
-_TELEPHONE, _NEARLY_TELEPHONE, _NEARLY_WHOLE = 120, 136, 208
+_TELEPHONE = 120
+_NEARLY_TELEPHONE = 136
+_NEARLY_WHOLE = 208
 _SLOPE = 16
 _DROP = 1e-4  # Within its slope, a cut falls to this share of the power below it. A microphone falls less steeply.
 _SHOULDER = 0.03  # In a single frame, it is taken to begin at this share.

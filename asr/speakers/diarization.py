@@ -9,13 +9,13 @@ import logging
 
 import numpy as np
 
-from asr.acoustic.mixtures import with_squares
+from asr._support.parallel import one_blas_thread
+from asr.acoustic.gmm.mixtures import with_squares
 from asr.activity.detectors import Detector
 from asr.activity.segments import Segment, segments_of
 from asr.corpus.given import Audio, start_of
 from asr.corpus.rttm import Turn
-from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.parallel import one_blas_thread
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.speakers.clustering import spectral_clusters
 from asr.speakers.embedding import Embedder, offsets_of, shares, supervectors, unit
 from asr.speakers.features import ROWS_PER_SECOND, STRIDE, Speech, is_narrow, read_speech
@@ -52,7 +52,8 @@ def diarize(
     """
     if speakers is not None and speakers < 1:
         raise InputError(f"there cannot be {speakers} speakers; give 1 or more, or leave it to be found")
-    model, detector = SpeakerModel.load(model), Detector.load(detector)
+    model = SpeakerModel.load(model)
+    detector = Detector.load(detector)
     with one_blas_thread():
         speech = read_speech(audio, sample_rate, channel, detector)
         segments = segments_of(speech.probabilities, detector.for_segments)
@@ -68,11 +69,15 @@ def turns_in(speech: Speech, segments: list[Segment], model: SpeakerModel, speak
     if not len(speech.rows):
         return [Turn(each.start, each.end, name_of(0)) for each in segments]
     edges = _block_edges(speech.frames)
-    before, after = speech.frames[edges[1:-1] - 1] + STRIDE, speech.frames[edges[1:-1]]
-    pauses, voices, clusters = _pauses(speech, edges), list[tuple[np.ndarray, float]](), []
+    before = speech.frames[edges[1:-1] - 1] + STRIDE
+    after = speech.frames[edges[1:-1]]
+    pauses = _pauses(speech, edges)
+    voices = list[tuple[np.ndarray, float]]()
+    clusters = []
     for blocks in np.array_split(np.arange(len(edges) - 1), 1 + len(edges) // _SECTION):
         own = edges[blocks[0] : blocks[-1] + 2]
-        rows, sizes = speech.rows[own[0] : own[-1]], np.diff(own)
+        rows = speech.rows[own[0] : own[-1]]
+        sizes = np.diff(own)
         labels = _cluster(rows, sizes, pauses[blocks], model, speakers or 1)
         clusters.append(len(voices) + labels)
         for label in range(labels.max() + 1):
@@ -109,9 +114,11 @@ def _cluster(rows: np.ndarray, sizes: np.ndarray, pauses: np.ndarray, model: Spe
 
 def _embeddings(embedder: Embedder, rows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of each block and of each window. A window's statistics are the sums of its blocks'."""
-    features, filled = embedder.view.features(rows), np.arange(_BLOCK) < sizes[:, None]
+    features = embedder.view.features(rows)
+    filled = np.arange(_BLOCK) < sizes[:, None]
     weights, padded = (np.zeros((*filled.shape, size), np.float32) for size in embedder.background.means.shape)
-    weights[filled], padded[filled] = shares(embedder.background, with_squares(features)), features
+    weights[filled] = shares(embedder.background, with_squares(features))
+    padded[filled] = features
     counts = weights.sum(axis=1)
     offsets = offsets_of(embedder.background, counts, weights.transpose(0, 2, 1) @ padded)
 
@@ -125,7 +132,8 @@ def _embeddings(embedder: Embedder, rows: np.ndarray, sizes: np.ndarray) -> tupl
 
 def _cut(segments: list[Segment], changes: np.ndarray, speakers: list[int]) -> list[Turn]:
     """`speakers[i]` speaks until `changes[i]`. A change near the edge of a segment is taken to be at the edge."""
-    turns, names = list[Turn](), dict[int, str]()
+    turns = list[Turn]()
+    names = dict[int, str]()
     for each in segments:
         first, end = np.searchsorted(changes, [each.start + 0.2, each.end - 0.2])
         for start, stop in itertools.pairwise([each.start, *changes[first:end].tolist(), each.end]):

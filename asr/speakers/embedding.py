@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asr.acoustic.mixtures import Mixtures, with_squares
-from asr.acoustic.statistics import GaussianStatistics
-from asr.arrays import require
+from asr._support.arrays import require
+from asr.acoustic.gmm.mixtures import Mixtures, with_squares
+from asr.acoustic.gmm.statistics import GaussianStatistics
 from asr.speakers.features import COLUMNS
 
 RELEVANCE = 2.0  # rows that a Gaussian must see before its mean moves halfway
@@ -33,11 +33,13 @@ def shares(background: Mixtures, frames: np.ndarray) -> np.ndarray:
 
 def statistics(background: Mixtures, features: np.ndarray) -> GaussianStatistics:
     """As `GaussianStatistics.gather`, but with one state a pair of matrix products does it."""
-    counts, sums = np.zeros_like(background.weights), np.zeros_like(background.linear.slopes)
+    counts = np.zeros_like(background.weights)
+    sums = np.zeros_like(background.linear.slopes)
     for first in range(0, len(features), _ROWS_PER_BLOCK):
         frames = with_squares(features[first : first + _ROWS_PER_BLOCK])
         weights = shares(background, frames)
-        counts, sums = counts + weights.sum(axis=0), sums + weights.T @ frames
+        counts = counts + weights.sum(axis=0)
+        sums = sums + weights.T @ frames
     return GaussianStatistics(counts, sums)
 
 
@@ -81,7 +83,9 @@ class Embedder:
     projection: np.ndarray  # (supervector, embedding)
 
     def __post_init__(self) -> None:
-        first, end, size = self.view.first, self.view.end, self.background.means.size
+        first = self.view.first
+        end = self.view.end
+        size = self.background.means.size
         require(0 <= first < end <= COLUMNS and self.background.means.shape[1] == end - first, "a view does not fit")
         fitting = self.mean.shape == self.projection.shape[:-1] == (size,) and np.isfinite(self.projection).all()
         require(fitting, "a projection does not fit")

@@ -10,18 +10,22 @@ import numpy as np
 import soxr
 
 from asr import degrade
-from asr.audio import read_audio
+from asr._support.parallel import Workers
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance
 from asr.degrade import RATE
-from asr.parallel import Workers
 from asr.speakers.features import speech_in
 from lm.errors import InputError
 
 SPEEDS = 0.84, 0.92, 1.08, 1.16
-_CLIP_SECONDS, _SHORTEST_SPEECH = 10, 0.5
-_SECONDS_A_SPEAKER, _SECONDS_IN_ALL = 300, 36_000
-_DEGRADED_SHARE, _CUT_SHARE = 0.3, 0.25
-_FEW_SPEAKERS, _FEW_SECONDS = 100, 5
+_CLIP_SECONDS = 10
+_SHORTEST_SPEECH = 0.5
+_SECONDS_A_SPEAKER = 300
+_SECONDS_IN_ALL = 36_000
+_DEGRADED_SHARE = 0.3
+_CUT_SHARE = 0.25
+_FEW_SPEAKERS = 100
+_FEW_SECONDS = 5
 
 
 class Example(NamedTuple):
@@ -43,7 +47,8 @@ def make_examples(utterances: Sequence[Utterance], noise: Sequence[Utterance], w
 
 def few_clips(utterances: Sequence[Utterance]) -> list[np.ndarray]:
     """Some seconds of speech from each of up to a hundred speakers, as it was recorded."""
-    rng, by_speaker = np.random.default_rng(0), _by_speaker(utterances)
+    rng = np.random.default_rng(0)
+    by_speaker = _by_speaker(utterances)
     clips = (
         clip[: _FEW_SECONDS * RATE]
         for number in rng.permutation(len(by_speaker))[:_FEW_SPEAKERS]
@@ -62,7 +67,8 @@ def _by_speaker(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
 
 
 def _of_speaker(numbered: tuple[int, list[Utterance]], noises: degrade.Noises | None, seconds: float) -> list[Example]:
-    rng, examples = np.random.default_rng(numbered[0]), []
+    rng = np.random.default_rng(numbered[0])
+    examples = []
     for utterance, clip in _clips(numbered[1], seconds, rng):
         session = utterance.columns.get("session") or str(utterance.audio.parent)
         for speed in [1.0, *rng.choice(SPEEDS, 2, replace=False).tolist()]:

@@ -6,31 +6,34 @@ throat than about the words.
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from asr.activity.detectors import RATE, SPEECH, Detection, Detector
+from asr.activity.detection import Detection
+from asr.activity.detectors import RATE, Detector
+from asr.audio.reading import joined
 from asr.corpus import Utterance
-from asr.corpus.given import Audio, scan_given
+from asr.corpus.given import Audio, sample_blocks
 from asr.features import front_end, mfcc
-from asr.features.recurrent import Windows
+from asr.features.framing import FRAMES_PER_SECOND, Analyser, Splicer
 from asr.speakers.bandwidth import with_known_bandwidth
 
 STRIDE = 2  # frames to a row; their neighbours would add little
-ROWS_PER_SECOND = mfcc.FRAMES_PER_SECOND // STRIDE
+ROWS_PER_SECOND = FRAMES_PER_SECOND // STRIDE
 MEL, LINEAR = slice(0, 43), slice(43, 92)  # a row's columns: for each scale, the cepstra from c1 and then the deltas
 COLUMNS = LINEAR.stop
 
-_BANDS, _CEPSTRA, _DELTAS = 64, (24, 30), 20
-_LOW_BANDS, _HIGH_BANDS, _NARROW = slice(3, 26), slice(38, 60), 7.0  # the last in nats between them
+_BANDS = 64
+_CEPSTRA = (24, 30)
+_DELTAS = 20
+_LOW_BANDS, _HIGH_BANDS = slice(3, 26), slice(38, 60)
+_NARROW = 7.0  # nats between them
 _DIGITAL_SILENCE = 1e-10  # of the loudest frame's energy
 _MARGIN = 15  # frames around speech that are kept, for their breaths and echoes
 _FLOOR = np.float32(1e-7)  # of a frame's own energy, so that no feature depends on the gain
-_STEP, _WINDOW = RATE // mfcc.FRAMES_PER_SECOND, round(RATE * mfcc.WINDOW_SECONDS)
 _BLOCK = 384  # frames: few enough for the processor's cache, and enough to show a cut in their bandwidth
 
 
@@ -43,43 +46,47 @@ class Speech(NamedTuple):
     @property
     def seconds(self) -> float:
         """Without the margins."""
-        return float((self.probabilities > 0.5).sum() / mfcc.FRAMES_PER_SECOND)
+        return float((self.probabilities > 0.5).sum() / FRAMES_PER_SECOND)
 
 
 def read_speech(
     audio: Audio, sample_rate: int | None = None, channel: int | None = None, detector: Detector | None = None
 ) -> Speech:
-    return scan_given(audio, sample_rate, channel, RATE, functools.partial(speech_in, detector=detector))
+    return speech_in(sample_blocks(audio, RATE, sample_rate, channel), detector)
 
 
 def repeatable(audio: Audio, sample_rate: int | None, channel: int | None = None) -> tuple[Audio, int | None]:
     """Audio that can be read twice. Of what comes from a pipe, the mix or the one `channel` is kept in memory."""
     path = audio.audio if isinstance(audio, Utterance) else audio
     if isinstance(path, str | os.PathLike) and (os.fspath(path) == "-" or not Path(path).is_file()):
-        return scan_given(audio, None, channel, RATE, lambda parts: np.concatenate([np.zeros(0, "f"), *parts])), RATE
+        return joined(sample_blocks(audio, RATE, channel=channel)), RATE
     return audio, sample_rate
 
 
 def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) -> Speech:
     """From blocks of samples at RATE. One spectrum serves both the detector and the features."""
-    neighbours, so_far = Windows(2, STRIDE, 1), np.zeros(len(_filterbanks()))
-    detection, rows, found, floors = Detection(Detector.load(detector)), [], [], []
+    so_far = np.zeros(len(_filterbanks()))
 
-    def push(windows: np.ndarray, *, last: bool = False) -> None:
+    def analyse(windows: np.ndarray) -> np.ndarray:
         power = mfcc.power_spectrum(windows)
-        found.append(detection.push(power @ mfcc.mel_filterbank(RATE, front_end.BANDS), last=last)[:, SPEECH].copy())
+        for_detector = power @ mfcc.mel_filterbank(RATE, front_end.BANDS)
         so_far[:] += power.sum(axis=0)
-        energies = with_known_bandwidth(power, so_far) @ _filterbanks()
+        return np.hstack([for_detector, with_known_bandwidth(power, so_far) @ _filterbanks()])
+
+    neighbours = Splicer(2, STRIDE, 1)
+    rows = []
+    found = []
+    floors = []
+    for block in Detection(Detector.load(detector), Analyser(RATE, analyse, _BLOCK)).scan(blocks):
+        found.append(block.probabilities)
+        energies = block.energies[:, front_end.BANDS :]
         floor = _FLOOR / 2 * energies.sum(axis=1, keepdims=True) + np.float32(1e-30)
         floors.append(floor[:, 0])
         scales = np.hsplit(energies + floor, 2)
         cepstra = np.hstack([mfcc.cepstra(own, count) for own, count in zip(scales, _CEPSTRA, strict=True)])
-        rows.append((neighbours.push(cepstra, last=last)[0] @ _with_deltas()).astype(np.float16))
-
-    for windows in _frames(blocks):
-        push(windows)
-    push(np.zeros((0, _WINDOW), np.float32), last=True)
-    probabilities, every_row = np.concatenate(found), np.concatenate(rows)
+        rows.append((neighbours.push(cepstra, last=block.last)[0] @ _with_deltas()).astype(np.float16))
+    probabilities = np.concatenate(found)
+    every_row = np.concatenate(rows)
     rows.clear()
     loudness = np.concatenate(floors)
     silent = loudness < _DIGITAL_SILENCE * loudness.max(initial=0)  # It is the same for everyone, and would match.
@@ -88,18 +95,6 @@ def speech_in(blocks: Iterable[np.ndarray], detector: Detector | None = None) ->
     return Speech(
         every_row[kept], frames, loudness[frames], probabilities if len(kept) else np.zeros_like(probabilities)
     )
-
-
-def _frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Overlapping windows, _BLOCK at a time. The first and last samples stand in for those beyond the ends."""
-    overhang, held = (_WINDOW - _STEP) // 2, np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held if len(held) else block[:1].repeat(overhang), block])
-        while len(held) >= _BLOCK * _STEP + _WINDOW:
-            yield sliding_window_view(held, _WINDOW)[::_STEP][:_BLOCK]
-            held = held[_BLOCK * _STEP :]
-    if len(held) > overhang:
-        yield sliding_window_view(np.pad(held, (0, overhang + _STEP - 1), "edge"), _WINDOW)[::_STEP]
 
 
 def _near(marked: np.ndarray, frames: int) -> np.ndarray:
@@ -127,7 +122,8 @@ def _filterbanks() -> np.ndarray:
 @functools.cache
 def _with_deltas() -> np.ndarray:
     """From five frames of both scales' cepstra to a row."""
-    middle, slope = np.eye(5)[:, 2:3], np.arange(-2, 3)[:, None] / 10
+    middle = np.eye(5)[:, 2:3]
+    slope = np.arange(-2, 3)[:, None] / 10
     scales = np.hsplit(np.eye(sum(_CEPSTRA)), _CEPSTRA[:1])
     parts = [part for own in scales for part in (np.kron(middle, own[:, 1:]), np.kron(slope, own[:, :_DELTAS]))]
     return np.hstack(parts, dtype=np.float32)

@@ -29,17 +29,21 @@ def link(
     def scores_of(voice: Voice) -> np.ndarray:
         return evidence(groups.direction @ voice.direction, voice, groups) @ model.calibration
 
-    scores, group = np.array([scores_of(each) for each in voices]), np.arange(len(voices))
+    scores = np.array([scores_of(each) for each in voices])
+    group = np.arange(len(voices))
     np.fill_diagonal(scores, -np.inf)
     for _ in range(len(voices) - (speakers or 1)):
         one, other = np.unravel_index(scores.argmax(), scores.shape)
         if scores[one, other] < SAME_SPEAKER:
             if seconds.min() < LEAST_SECONDS:
-                one, other = scores[seconds.argmin()].argmax(), seconds.argmin()
+                one = scores[seconds.argmin()].argmax()
+                other = seconds.argmin()
             elif not speakers:
                 break
         sums[one] += sums[other]
-        group[group == other], seconds[one], seconds[other] = one, seconds[one] + seconds[other], np.inf
+        group[group == other] = one
+        seconds[one] = seconds[one] + seconds[other]
+        seconds[other] = np.inf
         merged = voice_of(sums[one], seconds[one], narrow, cohort)
         for column, value in zip(groups, merged, strict=True):
             np.asarray(column)[one] = value

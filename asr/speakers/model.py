@@ -10,16 +10,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from asr.arrays import require
+from asr._support.arrays import require
+from asr._support.storage import read_record, write_record
 from asr.speakers.embedding import Extractor, unit
-from asr.storage import read_record, write_record
 from lm.errors import InputError
 from lm.files import PathLike, replacing
 
 BUNDLED = Path(__file__).parents[1] / "models" / "speakers" / "speakers.npz"
 FORMAT = 1
 
-_RIVALS = 6  # One in so many of the cohort counts as near a voice.
+_NEAREST = 6  # One in so many of the cohort counts as near a voice.
 _LONG_ENOUGH = 15.0  # seconds; the calibration has seen little that is longer
 
 Record = TypeVar("Record")
@@ -35,15 +35,16 @@ class Voice(NamedTuple):
 
 def voice_of(embedding: np.ndarray, seconds: float, narrow: bool, cohort: np.ndarray) -> Voice:
     direction = unit(embedding)
-    rivals = np.sort(cohort @ direction)[-max(2, len(cohort) // _RIVALS) :]
-    return Voice(direction, seconds, float(rivals.mean()), float(rivals.std()) + 1e-6, narrow)
+    nearest = np.sort(cohort @ direction)[-max(2, len(cohort) // _NEAREST) :]
+    return Voice(direction, seconds, float(nearest.mean()), float(nearest.std()) + 1e-6, narrow)
 
 
 def evidence(cosines: npt.ArrayLike, one: Voice, other: Voice) -> np.ndarray:
     """What the calibration weighs, (..., 8). The voices' numbers may be arrays, with an entry for each cosine.
 
-    The cosine is measured against each voice's rivals (adaptive s-norm), since some voices and rooms resemble all
-    others. Short clips make any score less telling. Two narrow voices sound more alike, and get weights of their own.
+    The cosine is measured against each voice's nearest impostors (adaptive s-norm), since some voices and rooms
+    resemble all others. Short clips make any score less telling. Two narrow voices sound more alike, and get weights
+    of their own.
     """
     score = sum((np.asarray(cosines) - each.rivals_mean) / each.rivals_spread for each in (one, other)) / 2
     shortness = sum(np.minimum(each.seconds, _LONG_ENOUGH) ** -0.5 for each in (one, other))
@@ -90,14 +91,14 @@ class SpeakerModel:
 
     def voice(self, embedding: np.ndarray, seconds: float, narrow: bool) -> Voice:
         """An `embedding` of so many `seconds` of speech, ready to score. `narrow` means of telephone bandwidth."""
-        return voice_of(self._without_nuisances(embedding), seconds, narrow, self._rivals)
+        return voice_of(self._without_nuisances(embedding), seconds, narrow, self._cohort)
 
     def score(self, one: Voice, other: Voice) -> float:
         """The natural log of how much likelier the voices `one` and `other` are from one speaker than from two."""
         return float(evidence(one.direction @ other.direction, one, other) @ self.calibration)
 
     @functools.cached_property
-    def _rivals(self) -> np.ndarray:
+    def _cohort(self) -> np.ndarray:
         return unit(self._without_nuisances(self.cohort))
 
     def _without_nuisances(self, embeddings: np.ndarray) -> np.ndarray:

@@ -30,8 +30,6 @@ def mean_noise(noises: Sequence[Noise]) -> Noise:
     return Noise(unit(np.sum(sounds, axis=0)), float(np.mean(excesses)))
 
 
-def noise_margin(one: Noise | None, other: Noise | None) -> float:
+def noise_margin(one: Noise, other: Noise) -> float:
     """How much of a score may be owed to a noise that two clips share."""
-    if one is None or other is None:
-        return 0.0
     return _MARGIN * min(one.excess, other.excess) * float(np.clip(one.sound @ other.sound / _SAME, 0, 1))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from asr import degrade
-from asr.parallel import Workers
+from asr._support.parallel import Workers
 from asr.speakers.embedding import Extractor
 from asr.speakers.features import speech_in
 

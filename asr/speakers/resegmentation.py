@@ -9,15 +9,18 @@ _CLEAR_PAUSE = 0.3  # seconds
 
 def viterbi(scores: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
     """The best state at each step, given (steps, states) log likelihoods and what a change before each step costs."""
-    best, states = np.zeros(scores.shape[1]), np.arange(scores.shape[1])
+    best = np.zeros(scores.shape[1])
+    states = np.arange(scores.shape[1])
     came_from = np.empty(scores.shape, int)
     for step, (own, cost) in enumerate(zip(scores, switch_costs, strict=True)):
         switching = best[leader := best.argmax()] - cost
         came_from[step] = np.where(best >= switching, states, leader)
         best = np.maximum(best, switching) + own
-    path, state = np.empty(len(scores), int), best.argmax()
+    path = np.empty(len(scores), int)
+    state = best.argmax()
     for step in reversed(range(len(scores))):
-        path[step], state = state, came_from[step, state]
+        path[step] = state
+        state = came_from[step, state]
     return path
 
 
@@ -31,7 +34,8 @@ def resegment(embeddings: np.ndarray, labels: np.ndarray, pauses: np.ndarray) ->
         members = (labels[:, None] == np.unique(labels)).astype(np.float32)
         sums = members.T @ embeddings
         # A block is left out of its own state's mean, where it would vote for itself.
-        products, lengths = embeddings @ sums.T - members, np.square(sums).sum(axis=1)
+        products = embeddings @ sums.T - members
+        lengths = np.square(sums).sum(axis=1)
         cosines = products / np.sqrt(np.maximum(lengths - members * (2 * products + 1), 1e-3))
         labels = viterbi(cosines, costs)
     return np.unique(labels, return_inverse=True)[1]

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.statistics import moments
+from asr._support.parallel import Workers, open_workers
+from asr.acoustic.gmm.estimation import split
+from asr.acoustic.gmm.mixtures import Mixtures
+from asr.acoustic.gmm.statistics import moments
 from asr.corpus import Corpus, Utterance
 from asr.corpus.clips import utterances_in
-from asr.parallel import Workers, open_workers
 from asr.speakers.embedding import Embedder, Extractor, View, joined, statistics, supervector_of, unit
 from asr.speakers.examples import Example, few_clips, make_examples
 from asr.speakers.features import LINEAR, MEL, ROWS_PER_SECOND, is_narrow
 from asr.speakers.model import SpeakerModel, Voice, evidence, voice_of
 from asr.speakers.nuisances import find_nuisances
-from asr.training.updates import split
 from lm.arrays import offsets
 from lm.errors import InputError
 from lm.files import PathLike
@@ -29,13 +29,15 @@ LEAST_SPEAKERS = 8
 GAUSSIANS = 64  # A centred view, which has only the finer shape of each sound to go on, gets twice as many.
 VIEWS = [View(scale.start, scale.stop, centred) for centred in (False, True) for scale in (MEL, LINEAR)]
 
-_ROWS_A_GAUSSIAN, _EM_STEPS = 1500, 4
+_ROWS_A_GAUSSIAN = 1500
+_EM_STEPS = 4
 _COMPONENTS, _DIMENSIONS = 600, 200  # after PCA, and after LDA
 _RIDGE = 0.1  # of the mean variance within a speaker, added in every direction
 _SESSION_WEIGHT = 2.0
 _COHORT = 1200
 _FALSE_ACCEPTS = 0.05  # on held-out speakers, at the default threshold
-_FOLDS, _MOST_HELD_OUT = 4, 800
+_FOLDS = 4
+_MOST_HELD_OUT = 800
 _ENOUGH_PAIRS = 200
 
 
@@ -64,7 +66,8 @@ def train_speakers(
     `noise` is a folder, manifest or list of utterances with noise and music, which is mixed into some of the speech.
     The work is done on `jobs` cores, by default all.
     """
-    utterances, noises = utterances_in(corpus), utterances_in(noise)
+    utterances = utterances_in(corpus)
+    noises = utterances_in(noise)
     with open_workers(jobs) as workers:
         log.info("Reading and varying the speech")
         model = fit(make_examples(utterances, noises, workers), workers)
@@ -84,13 +87,16 @@ def fit(examples: Sequence[Example], workers: Workers) -> SpeakerModel:
         )
     log.info("Fitting to %d clips of %d speakers", len(examples), len(names))
     rng = np.random.default_rng(0)
-    fold, shuffled = rng.permutation(len(names))[speaker] % _FOLDS, rng.permutation(len(examples))
+    fold = rng.permutation(len(names))[speaker] % _FOLDS
+    shuffled = rng.permutation(len(examples))
     views = list(workers.map(lambda view: _embedded(view, examples, fold), VIEWS))
     narrow = np.array([is_narrow(each.rows) for each in examples])
     log.info("%d clips are of telephone bandwidth", narrow.sum())
-    wide_trials, narrow_trials = list[_Pairs](), list[_Pairs]()
+    wide_trials = list[_Pairs]()
+    narrow_trials = list[_Pairs]()
     for number in range(_FOLDS):
-        embeddings, held_out = joined([view.by_fold[number] for view in views]), fold[shuffled] == number
+        embeddings = joined([view.by_fold[number] for view in views])
+        held_out = fold[shuffled] == number
         cohort = embeddings[shuffled[~held_out][:_COHORT]]
         for kind, trials in (plain, wide_trials), (narrow, narrow_trials):
             if len(tested := shuffled[held_out & kind[shuffled]][:_MOST_HELD_OUT]) > 1:
@@ -128,24 +134,25 @@ def _embedded(view: View, examples: Sequence[Example], fold: np.ndarray) -> _Emb
 
 def train_background(features: np.ndarray, gaussians: int) -> Mixtures:
     """Grown from one Gaussian by splitting, with a few steps of EM at each size."""
-    spread, counts = features.var(axis=0) + np.float32(1e-6), np.array([len(features)])
+    spread = features.var(axis=0) + np.float32(1e-6)
+    counts = np.array([len(features)])
     mixture = Mixtures(np.array([0, 1]), np.ones(1, np.float32), features.mean(axis=0)[None], spread[None])
     for _ in range(gaussians.bit_length() - 1):
         mixture = split(mixture, counts, gaussians)
         sample = features[:: max(1, len(features) // (_ROWS_A_GAUSSIAN * len(mixture.weights)))]
         for _ in range(_EM_STEPS):
             counts, sums = statistics(mixture, sample)
-            (means, variances), weights = moments(counts, sums), (counts + 1) / (counts + 1).sum()
+            (means, variances) = moments(counts, sums)
+            weights = (counts + 1) / (counts + 1).sum()
             mixture = Mixtures(mixture.first, weights, means, np.maximum(variances, spread / 100))
     return mixture
 
 
 def _principal_components(scatter: np.ndarray, count: int) -> np.ndarray:
-    """A basis for about the `count` directions of most variance, by power iteration."""
-    basis = np.random.default_rng(0).standard_normal((len(scatter), count), np.float32)
-    for _ in range(3):
-        basis = scipy.linalg.qr(scatter @ basis, mode="economic")[0]
-    return basis
+    """Randomised PCA: an orthonormal basis for about the `count` directions of most variance."""
+    from sklearn.utils.extmath import randomized_range_finder
+
+    return randomized_range_finder(scatter, size=count, n_iter=1, power_iteration_normalizer="QR", random_state=0)
 
 
 def discriminants(vectors: np.ndarray, voices: np.ndarray, sessions: np.ndarray) -> np.ndarray:
@@ -154,7 +161,8 @@ def discriminants(vectors: np.ndarray, voices: np.ndarray, sessions: np.ndarray)
     Most of a voice's clips share a session, and most real trials do not, so the changes between sessions count extra.
     Session -1 is left out of those.
     """
-    means, known = _class_means(vectors, voices), sessions >= 0
+    means = _class_means(vectors, voices)
+    known = sessions >= 0
     moves = _class_means(vectors[known], sessions[known]) - _class_means(vectors[known], voices[known])
     within = np.cov((vectors - means).T) + _SESSION_WEIGHT * np.cov(moves.T)
     within += (_RIDGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
@@ -190,7 +198,8 @@ def _calibrate(trials: Sequence[_Pairs]) -> tuple[np.ndarray, float]:
 
     found, same, one_session = map(np.concatenate, zip(*trials, strict=True))
     if (same & ~one_session).sum() >= _ENOUGH_PAIRS:
-        found, same = found[~(same & one_session)], same[~(same & one_session)]
+        found = found[~(same & one_session)]
+        same = same[~(same & one_session)]
     else:
         log.warning("Few speakers have two sessions, so the threshold will be too strict for clips from another day.")
     if same.all() or not same.any():

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from asr._support.parallel import Workers, open_workers
 from asr.corpus import Utterance
-from asr.parallel import Workers, open_workers
+from asr.corpus.tables import Row, read_table
 from asr.speakers.verification import Profile, Verdict, Verifier, is_profile
-from asr.tables import Row, read_table
 from lm.errors import InputError
 from lm.files import PathLike
 
@@ -45,7 +45,8 @@ def read_trials(path: PathLike, known: Iterable[Utterance] = ()) -> list[Trial]:
             raise error from None
     if not rows:
         raise InputError(f"{path}: has no trials; put a pair of recordings on each line under the header")
-    by_id, folder = {each.id: each for each in known}, Path(path).absolute().parent
+    by_id = {each.id: each for each in known}
+    folder = Path(path).absolute().parent
 
     @functools.cache
     def clip(cell: str) -> Utterance:
@@ -57,7 +58,8 @@ def read_trials(path: PathLike, known: Iterable[Utterance] = ()) -> list[Trial]:
 
 def _trial(row: Row, clip: Callable[[str], Utterance]) -> Trial:
     cells = row.cells
-    enrol, truth = cells.get("enrol") or cells.get("enroll"), cells.get("same", "")
+    enrol = cells.get("enrol") or cells.get("enroll")
+    truth = cells.get("same", "")
     if not enrol or not cells["test"]:
         raise InputError(f"{row.origin}: names fewer than two recordings; fill in enrol and test, or remove the row")
     if "\0" in enrol + cells["test"]:
@@ -89,7 +91,9 @@ def run_trials(
         said = _each_once(says, sorted(filter(None, wanted), key=lambda asked: asked[0]), workers)
 
     def verdict(trial: Trial, asked: tuple[str, Utterance] | None) -> Verdict | InputError:
-        enrolled, heard, phrase_said = profiles[trial.enrol], profiles[trial.test], said[asked] if asked else None
+        enrolled = profiles[trial.enrol]
+        heard = profiles[trial.test]
+        phrase_said = said[asked] if asked else None
         if isinstance(enrolled, InputError):
             return enrolled
         if isinstance(heard, InputError):
@@ -121,7 +125,8 @@ class Tradeoff(NamedTuple):
     @classmethod
     def of(cls, scores: npt.ArrayLike, same: npt.ArrayLike) -> "Tradeoff":
         """Both kinds of trial must be there."""
-        scores, same = np.asarray(scores, float), np.asarray(same, bool)
+        scores = np.asarray(scores, float)
+        same = np.asarray(same, bool)
         thresholds = np.append(np.unique(scores), np.inf)
         rejected = [np.searchsorted(np.sort(own), thresholds) / len(own) for own in (scores[~same], scores[same])]
         return cls(1 - rejected[0], rejected[1])
@@ -149,7 +154,8 @@ def report(trials: Sequence[Trial], verdicts: Sequence[Verdict | InputError]) ->
     pairs = [
         (t.same, v) for t, v in zip(trials, verdicts, strict=True) if t.same is not None and isinstance(v, Verdict)
     ]
-    same, accepted = np.array([truth for truth, _ in pairs], bool), np.array([v.same_speaker for _, v in pairs], bool)
+    same = np.array([truth for truth, _ in pairs], bool)
+    accepted = np.array([v.same_speaker for _, v in pairs], bool)
     if same.all() or not same.any():
         return None
     scores = [-np.inf if verdict.phrase_said is False else verdict.score for _, verdict in pairs]

@@ -5,19 +5,19 @@ import math
 import os
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from asr._support.parallel import one_blas_thread
+from asr._support.storage import write_record
 from asr.corpus.clips import name_of
 from asr.corpus.given import Audio
-from asr.parallel import one_blas_thread
 from asr.speakers.features import ROWS_PER_SECOND, is_narrow, read_speech, repeatable
 from asr.speakers.model import SpeakerModel, Voice, read_versioned
 from asr.speakers.noise import Noise, mean_noise, noise_in, noise_margin
-from asr.storage import write_record
 from lm.errors import InputError
 from lm.files import PathLike, replacing
 
@@ -36,7 +36,7 @@ class _Stored(NamedTuple):
     name: tuple[str, ...]
     model: int
     voice: Voice
-    noise: Noise | None
+    noise: Noise
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Profile:
     name: str
     model: int  # its fingerprint
     voice: Voice
-    noise: Noise | None = None  # what was behind the voice, if that is known
+    noise: Noise  # what was behind the voice
 
     @classmethod
     def load(cls, path: PathLike) -> "Profile":
@@ -101,7 +101,8 @@ class Verifier:
         threshold: float | None = None,
         recognizer: "Recognizer | None" = None,
     ) -> None:
-        self.model, self._recognizer = SpeakerModel.load(model), recognizer
+        self.model = SpeakerModel.load(model)
+        self._recognizer = recognizer
         self.threshold = self.model.threshold if threshold is None else threshold
         if math.isnan(self.threshold):
             raise InputError("the threshold is not a number; give one such as 2, where higher is stricter")
@@ -116,7 +117,10 @@ class Verifier:
         """
         if not clips:
             raise InputError("there is nothing to enroll; give at least one clip")
-        embeddings, noises, seconds, narrow = [], [], 0.0, False
+        embeddings = []
+        noises = []
+        seconds = 0.0
+        narrow = False
         with one_blas_thread():
             for number, clip in enumerate(clips):
                 if (speech := read_speech(clip, sample_rate, channel)).seconds < LEAST_SPEECH:
@@ -127,7 +131,8 @@ class Verifier:
                 own = len(speech.rows) / ROWS_PER_SECOND
                 embeddings.append(self.model.extractor.embed(speech.rows) * math.sqrt(own))
                 noises.append(noise_in(speech, self.model.extractor.mel))
-                seconds, narrow = seconds + own, narrow or is_narrow(speech.rows)
+                seconds = seconds + own
+                narrow = narrow or is_narrow(speech.rows)
             voice = self.model.voice(np.sum(embeddings, axis=0), seconds, narrow)
         return Profile(name, self.model.fingerprint, voice, mean_noise(noises))
 
@@ -200,17 +205,12 @@ class Verifier:
         return own
 
     def _checked(self, profile: Profile, name: object) -> Profile:
-        voice, noise = profile.voice, profile.noise
-        fits = noise is None or noise.sound.shape == self.model.extractor.mel.projection.shape[1:]
+        voice = profile.voice
+        noise = profile.noise
+        fits = noise.sound.shape == self.model.extractor.mel.projection.shape[1:]
         if profile.model != self.model.fingerprint or voice.direction.shape != self.model.cohort.shape[1:] or not fits:
             raise InputError(
                 f"{name or 'the profile'}: was enrolled with a different speaker model;"
                 " use that model, or enroll the speaker again"
             )
-        return self._migrated(profile) if noise is None else profile
-
-    def _migrated(self, profile: Profile) -> Profile:
-        """One that was saved without its noise still holds its nuisances too. It is taken to have had no noise."""
-        voice = self.model.voice(profile.voice.direction, profile.voice.seconds, profile.voice.narrow)
-        silence = Noise(np.zeros(self.model.extractor.mel.projection.shape[1], np.float32), 0.0)
-        return replace(profile, voice=voice, noise=silence)
+        return profile

@@ -7,17 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from asr.alignment.tokens import tokenize
+from asr.acoustic.g2p import guess, report_guesses
 from asr.model import Model
-from asr.words import guess, report_guesses
+from asr.text.tokens import tokenize
 from lexicon import Lexicon, Pronunciation
 from lm.errors import InputError
 
 Keywords = str | Iterable[str] | Mapping[str, str]  # A mapping gives phones, as in "N AY S", or "" for a guess.
 
-MOST_KEYWORDS, MOST_WORDS = 1000, 12
+MOST_KEYWORDS = 1000
+MOST_WORDS = 12
 FEW_PHONES = 5
-_MOST_WAYS, _GUESSES, _COMMON_WORDS = 12, 4, 3000
+_MOST_WAYS = 12
+_GUESSES = 4
+_COMMON_WORDS = 3000
 
 
 class Keyword(NamedTuple):
@@ -57,7 +60,8 @@ def pronounce(keywords: Keywords, model: Model) -> list[Keyword]:
 
 def span_within(inner: Keyword, outer: Keyword) -> tuple[float, float] | None:
     """Roughly where one keyword lies in another, as shares of its length, if saying the other says it too."""
-    part, whole = f" {' '.join(inner.forms[0])} ", f" {' '.join(outer.forms[0])} "
+    part = f" {' '.join(inner.forms[0])} "
+    whole = f" {' '.join(outer.forms[0])} "
     if inner.phones == outer.phones:
         return 0.0, 1.0
     at = whole.find(part)
@@ -78,7 +82,8 @@ def warnings(keywords: Sequence[Keyword], model: Model) -> Iterator[str]:
     common = model.vocabulary.restricted_to(model.lm.words[word] for word in likeliest.tolist()).to_lexicon()
     sounds = [(word, ways[0].phones) for word, ways in common.items()]
     for number, keyword in enumerate(keywords):
-        phones, spelt = keyword.phones, "".join(keyword.forms[0])
+        phones = keyword.phones
+        spelt = "".join(keyword.forms[0])
         if len(phones) < FEW_PHONES:
             yield f"{keyword.text!r} is too short to find reliably ({len(phones)} phones); use {FEW_PHONES} or more"
         for other in keywords[:number]:

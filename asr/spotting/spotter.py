@@ -16,7 +16,7 @@ import numpy.typing as npt
 from asr.activity.detectors import Detector
 from asr.corpus import Utterance
 from asr.corpus.given import Audio
-from asr.lattice.consensus import Choice
+from asr.lattice.mbr import Choice
 from asr.model import Model
 from asr.recognizer import Recognizer
 from asr.results import Hit, Partial, Transcript
@@ -31,8 +31,10 @@ log = logging.getLogger(__name__)
 
 DEFAULT_THRESHOLD = 3.0
 PROBABILITY = 0.03  # of a keyword of _ENOUGH_PHONES
-_ENOUGH_PHONES, _SHORTNESS_COST = 6, 1.2  # Each phone fewer lowers the log probability by this much.
-_LATTICE_BEAM, _SUREST = 8.0, 10.0
+_ENOUGH_PHONES = 6
+_SHORTNESS_COST = 1.2  # Each phone fewer lowers the log probability by this much.
+_LATTICE_BEAM = 8.0
+_SUREST = 10.0
 _WAKE_PAUSE = 0.3
 
 
@@ -57,7 +59,8 @@ class Spotter:
         if math.isnan(threshold):
             raise InputError(f"the threshold is not a number; give one such as {DEFAULT_THRESHOLD:g}")
         model = Model.load(model)
-        self.threshold, pronounced = threshold, pronounce(keywords, model)
+        self.threshold = threshold
+        pronounced = pronounce(keywords, model)
         self.warnings = list(warnings(pronounced, model))
         for warning in self.warnings:
             log.warning("%s", warning)
@@ -94,8 +97,7 @@ class Spotter:
 
     def _hits(self, transcript: Transcript) -> list[Hit]:
         hits = []
-        for piece in transcript.pieces:
-            slots = Transcript((), (piece,), transcript.lattice_beam).confusion_network
+        for slots in transcript.networks:
             found = [
                 (keyword, start, end, place[2])
                 for number, slot in enumerate(slots)
@@ -112,7 +114,8 @@ class SpottingStream:
     """Like `Recognizer.stream`, but it gives hits."""
 
     def __init__(self, hits_in: Callable[[Transcript], list[Hit]], stream: Stream) -> None:
-        self._hits_in, self._stream = hits_in, stream
+        self._hits_in = hits_in
+        self._stream = stream
 
     def feed(self, chunk: bytes | npt.ArrayLike) -> list[Hit]:
         """The hits that a `chunk` completes. It is 16-bit little-endian mono bytes, or an array of samples."""
@@ -130,12 +133,16 @@ def _follow(
     slots: list[list[Choice]], number: int, first: Choice, words: Sequence[str]
 ) -> tuple[float, float, float] | None:
     """The start, end and probability of a run of words, which may pass over slots that are probably empty."""
-    probability, end, remaining = first.probability, first.end, list(words[1:])
+    probability = first.probability
+    end = first.end
+    remaining = list(words[1:])
     for slot in slots[number + 1 : number + 3 * len(words)]:
         if not remaining:
             break
         if choice := next((choice for choice in slot if choice.word == remaining[0]), None):
-            probability, end, remaining = min(probability, choice.probability), choice.end, remaining[1:]
+            probability = min(probability, choice.probability)
+            end = choice.end
+            remaining = remaining[1:]
         else:
             probability = min(probability, sum(choice.probability for choice in slot if choice.word is None))
     return (first.start, end, probability) if probability and not remaining else None

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from asr._support.storage import read_record, write_record
 from asr.acoustic.vocabulary import Vocabulary
 from asr.corpus import Utterance
-from asr.storage import read_record, write_record
-from asr.training.expectation import Learnt
+from asr.training.expectation import Parameters
 from lm.errors import InputError
 from lm.files import PathLike, replacing
 from lm.jit import fingerprint
@@ -20,7 +20,7 @@ _PREFIX = ".training-"
 
 
 class Checkpoint(NamedTuple):
-    learnt: Learnt
+    parameters: Parameters
     history: str  # as JSON: a row for each step that is done
     unaligned: tuple[str, ...]
 

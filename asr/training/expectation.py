@@ -1,4 +1,4 @@
-"""The E-step: which state each frame of a shard belongs to, as probabilities."""
+"""The E-step of Baum-Welch for one shard: state posteriors by forward-backward, and statistics collected from them."""
 
 import dataclasses
 import itertools
@@ -8,31 +8,32 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from asr.acoustic.fmllr import apply_transform
-from asr.acoustic.forward_backward import Alignment, forward_backward
+from asr.acoustic.forward_backward import forward_backward
+from asr.acoustic.gmm.fmllr import apply_transform
+from asr.acoustic.gmm.hmms import Hmms
+from asr.acoustic.gmm.mixtures import with_squares
+from asr.acoustic.gmm.model import AcousticModel
 from asr.acoustic.graphs import expand, transcript_graph
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.mixtures import with_squares
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.posteriors import Alignment
 from asr.acoustic.vocabulary import Vocabulary
 from asr.training.shards import Shard, Speech
 
 Statistics = TypeVar("Statistics")
 
 
-class Learnt(NamedTuple):
-    """What training has arrived at so far."""
+class Parameters(NamedTuple):
+    """What training has estimated so far."""
 
     acoustic: AcousticModel
     vocabulary: Vocabulary
 
-    def with_hmms(self, hmms: Hmms) -> "Learnt":
+    def with_hmms(self, hmms: Hmms) -> "Parameters":
         """Replace the HMMs that are being trained: the adaptive ones, once there are any."""
         if self.acoustic.adaptive is None:
             return self.with_acoustic(hmms=hmms)
         return self.with_acoustic(adaptive=dataclasses.replace(self.acoustic.adaptive, hmms=hmms))
 
-    def with_acoustic(self, **changes: Any) -> "Learnt":
+    def with_acoustic(self, **changes: Any) -> "Parameters":
         return self._replace(acoustic=dataclasses.replace(self.acoustic, **changes))
 
 
@@ -45,7 +46,7 @@ class AlignedShard:
     """All that a collector of statistics may need."""
 
     shard: Shard
-    learnt: Learnt
+    parameters: Parameters
     speech: Speech
     frames: np.ndarray  # [x, x²], adapted if the model is adaptive
     alignment: Alignment
@@ -56,11 +57,11 @@ class AlignedShard:
 
     @property
     def hmms(self) -> Hmms:
-        return self.learnt.acoustic.final_hmms
+        return self.parameters.acoustic.final_hmms
 
 
 class Fit(NamedTuple):
-    """How well an alignment went."""
+    """The log likelihood that forward-backward found, over so many frames, and the utterances that no path fitted."""
 
     log_likelihood: float = 0.0
     frames: int = 0
@@ -73,18 +74,24 @@ class Expectation(NamedTuple, Generic[Statistics]):
 
 
 def expect(
-    shard: Shard, *, learnt: Learnt, collect: Callable[[AlignedShard], Statistics], realign: bool, share: float
+    shard: Shard, *, parameters: Parameters, collect: Callable[[AlignedShard], Statistics], realign: bool, share: float
 ) -> Expectation[Statistics]:
-    """Collect statistics from a new alignment of the shortest `share` of a shard, or from its latest whole one."""
+    """The statistics that `collect` takes from a shard and its state posteriors.
+
+    With `realign`, forward-backward runs on the shortest `share` of the shard's utterances. Otherwise the posteriors
+    are those that the latest whole run saved.
+    """
     speech = shard.read(Speech)
     if share < 1:
         speech = speech.shortest(share)
-    frames, log_jacobians = _frames(shard, speech, learnt.acoustic)
+    frames, log_jacobians = _frames(shard, speech, parameters.acoustic)
     fit = Fit()
     if realign:
-        graph = transcript_graph([text.split() for text in speech.transcripts], learnt.vocabulary)
-        hmms = learnt.acoustic.final_hmms
-        alignment, log_likelihood = forward_backward(expand(graph, learnt.vocabulary), hmms, frames, speech.bounds)
+        graph = transcript_graph([text.split() for text in speech.transcripts], parameters.vocabulary)
+        hmms = parameters.acoustic.final_hmms
+        alignment, log_likelihood = forward_backward(
+            expand(graph, parameters.vocabulary), hmms.emissions(frames, speech.bounds)
+        )
         aligned = np.isfinite(log_likelihood)
         unaligned = tuple(itertools.compress(speech.names, ~aligned)) if shard.speed == 1 else ()
         total = float((log_likelihood + log_jacobians)[aligned].sum())
@@ -93,7 +100,7 @@ def expect(
             shard.write(alignment)
     else:
         alignment = shard.read(Alignment)
-    return Expectation(collect(AlignedShard(shard, learnt, speech, frames, alignment)), fit)
+    return Expectation(collect(AlignedShard(shard, parameters, speech, frames, alignment)), fit)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -104,7 +111,8 @@ def add(left: Any, right: Any) -> Any:
 def _frames(shard: Shard, speech: Speech, acoustic: AcousticModel) -> tuple[np.ndarray, np.ndarray]:
     """[x, x²] under each voice's transform, if any, and what that adds to each utterance's log likelihood."""
     frames = np.empty((len(speech.cepstra), 2 * acoustic.front_end.projection.shape[1]), np.float32)
-    voice, log_jacobians = np.searchsorted(speech.voice_bounds, speech.bounds[:-1], "right") - 1, np.zeros(1)
+    voice = np.searchsorted(speech.voice_bounds, speech.bounds[:-1], "right") - 1
+    log_jacobians = np.zeros(1)
     if acoustic.adaptive:
         matrices = shard.read(Transforms).matrices
         log_jacobians = np.linalg.slogdet(matrices[:, :, :-1])[1][voice] * np.diff(speech.bounds)

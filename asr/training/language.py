@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from asr.acoustic.g2p import guess, missing_words, report_guesses
 from asr.acoustic.vocabulary import FILLERS, MOST_PHONES, Vocabulary
 from asr.corpus import Utterance
-from asr.words import as_lexicon, as_lm, guess, missing_words, report_guesses
+from asr.model import as_lexicon, as_lm
 from lexicon import Lexicon, spell
 from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
@@ -35,7 +36,8 @@ def prepare_language(
     spoken = sorted({word for transcript in transcripts for word in transcript})
     if not spoken:
         raise InputError("the transcripts hold no words; check the corpus's text")
-    lm, given = as_lm(lm) or train_lm(transcripts if text is None else read_sentences(text)), as_lexicon(lexicon)
+    lm = as_lm(lm) or train_lm(transcripts if text is None else read_sentences(text))
+    given = as_lexicon(lexicon)
     lexicon = spell(spoken) if given is None else given
     if len(phones := lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):
         raise InputError(

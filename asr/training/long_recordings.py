@@ -13,8 +13,8 @@ import numpy as np
 from asr.alignment.aligner import Aligner
 from asr.alignment.results import AlignedText, AlignedWord
 from asr.corpus import Corpus, Utterance
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.features.front_end import FrontEnd
-from asr.features.mfcc import FRAMES_PER_SECOND
 from asr.features.recordings import Recording
 from asr.model import Model
 from lm.errors import InputError
@@ -30,7 +30,8 @@ _PAUSE = 0.2
 # The guess: speaking time is proportional to letters, and pauses mostly come at punctuation.
 _VARIANCE_A_SECOND = 0.05
 _NO_PUNCTUATION = 3.0
-_MOST_WORDS_IN_A_BREATH, _BAND = 80, 300
+_MOST_WORDS_IN_A_BREATH = 80
+_BAND = 300
 
 
 def cut_long_recordings(
@@ -69,7 +70,7 @@ def _is_long(utterance: Utterance, front_end: FrontEnd) -> bool:
     if word_count(utterance) <= LONG_WORDS:
         return False
     try:
-        return len(Recording.read(utterance, front_end).cepstra.values) > _LONGEST * FRAMES_PER_SECOND
+        return Recording.read(utterance, front_end).frames > _LONGEST * FRAMES_PER_SECOND
     except InputError:
         return False
 
@@ -97,13 +98,14 @@ def pieces_of(whole: Utterance, aligned: AlignedText) -> Iterator[Utterance]:
         if not word or not next_word or end - opening > (_SHORTEST if pause >= _PAUSE else _LONGEST):
             if run:
                 yield _piece(whole, opening, end + min(pause / 2, _PAUSE), run)
-            run, opening = [], following - min(pause / 2, _PAUSE)
+            run = []
+            opening = following - min(pause / 2, _PAUSE)
 
 
 def _guess_pieces(whole: Utterance, front_end: FrontEnd) -> list[Utterance]:
     """Share the words among the stretches between pauses, as sentence aligners do by length (Gale and Church, 1993)."""
     recording = Recording.read(whole, front_end)
-    loud = np.flatnonzero(recording.cepstra.speech)
+    loud = np.flatnonzero(recording.cepstra().speech)
     breaks = np.flatnonzero(np.diff(loud) > _PAUSE * FRAMES_PER_SECOND)
     starts, ends = (
         recording.start + loud[at] / FRAMES_PER_SECOND for at in (np.append(0, breaks + 1), np.append(breaks, -1))
@@ -122,7 +124,9 @@ def _share_words(seconds: np.ndarray, words: Sequence[str]) -> list[int]:
     due = np.append(0, np.cumsum([1 + sum(map(str.isalnum, word)) for word in words], dtype=float))
     due *= seconds.sum() / due[-1]
     stopping = np.array([0.0] + [_NO_PUNCTUATION * word[-1].isalnum() for word in words])
-    costs, taken, choices = np.full(len(due), np.inf), np.arange(_MOST_WORDS_IN_A_BREATH), []
+    costs = np.full(len(due), np.inf)
+    taken = np.arange(_MOST_WORDS_IN_A_BREATH)
+    choices = []
     costs[0] = 0
     for length, clock in zip(seconds, np.cumsum(seconds), strict=True):
         middle = int(np.searchsorted(due, clock))

@@ -1,4 +1,4 @@
-"""How often each pronunciation is used, and how often a pause follows it."""
+"""Pronunciation and silence probabilities: how often each pronunciation is used, and how often a pause follows it."""
 
 import dataclasses
 from collections import Counter
@@ -23,16 +23,19 @@ class PronunciationCounts(NamedTuple):
 
     @classmethod
     def gather(cls, shard: AlignedShard) -> "PronunciationCounts":
-        alignment, size = shard.alignment, len(shard.learnt.vocabulary.word)
+        alignment = shard.alignment
+        size = len(shard.parameters.vocabulary.word)
         node, k = np.divmod(alignment.state, STATES_PER_PHONE)
         ends_word = (k == STATES_PER_PHONE - 1) & (alignment.context[node, POSITION] & WORD_END > 0)
-        leaving, pronunciation = (alignment.weight - alignment.stays) * ends_word, alignment.pronunciation[node]
+        leaving = (alignment.weight - alignment.stays) * ends_word
+        pronunciation = alignment.pronunciation[node]
         pausing = leaving * (alignment.context[node, RIGHT] == SILENCE)
         return cls(np.bincount(pronunciation, leaving, size), np.bincount(pronunciation, pausing, size))
 
     def update(self, vocabulary: Vocabulary) -> Vocabulary:
         """The vocabulary with these counts blended into its probabilities."""
-        counts, likeliest = self.uses + _PRIOR_USES * vocabulary.probability, np.zeros(len(vocabulary.words))
+        counts = self.uses + _PRIOR_USES * vocabulary.probability
+        likeliest = np.zeros(len(vocabulary.words))
         np.maximum.at(likeliest, vocabulary.word, counts)
         usual = (self.pauses[SILENCE + 1 :].sum() + 1) / (self.uses[SILENCE + 1 :].sum() + 2)
         pause = np.clip((self.pauses + _PRIOR_ENDINGS * usual) / (self.uses + _PRIOR_ENDINGS), 0.02, 0.9)
@@ -51,7 +54,8 @@ def break_ties(vocabulary: Vocabulary, lm: NgramModel, spoken: Counter[str]) -> 
     if len(set(unigram.values())) > _FLAT:
         return vocabulary
     keys = [(phones, unigram.get(word, word)) for word, phones in vocabulary.entries()]
-    uses, most = [spoken[vocabulary.words[word]] + 1 for word in vocabulary.word.tolist()], Counter[object]()
+    uses = [spoken[vocabulary.words[word]] + 1 for word in vocabulary.word.tolist()]
+    most = Counter[object]()
     for key, count in zip(keys, uses, strict=True):
         most[key] = max(most[key], count)
     shares = np.array([count / most[key] for key, count in zip(keys, uses, strict=True)], np.float32)

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from asr._support.storage import Record, read_record, write_record
 from asr.acoustic.tying import STATES_PER_PHONE
 from asr.acoustic.vocabulary import NOISE, Vocabulary
-from asr.audio import read_audio
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
-from asr.features.front_end import CEPSTRA, Cepstra, FrontEnd, subtract_means, trim_digital_silence
-from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.storage import Record, read_record, write_record
+from asr.features.cmn import subtract_means
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.front_end import CEPSTRA, Cepstra, FrontEnd, trim_digital_silence
 from lm.arrays import offsets
 from lm.errors import InputError
 from lm.files import replacing
@@ -25,7 +26,7 @@ from lm.text import words
 
 WORDS_PER_SHARD = 1500  # about nine minutes of speech
 LONGEST_SECONDS = 300
-SPEEDS = (1.0, 0.9, 1.1)  # Playing the speech slower and faster gives three times the voices.
+SPEEDS = (1.0, 0.9, 1.1)  # Speed perturbation: playing the speech slower and faster gives three times the voices.
 
 
 class Speech(NamedTuple):
@@ -43,7 +44,8 @@ class Speech(NamedTuple):
 
     def shortest(self, share: float) -> "Speech":
         """The shortest utterances that make up `share` of the frames, taken as one voice."""
-        lengths, cepstra = np.diff(self.bounds), self.utterances()
+        lengths = np.diff(self.bounds)
+        cepstra = self.utterances()
         order = np.argsort(lengths, kind="stable")
         chosen = order[offsets(lengths[order])[:-1] <= share * self.bounds[-1]]
         bounds = offsets(lengths[chosen])
@@ -86,10 +88,11 @@ def divide(utterances: Sequence[Utterance]) -> Iterator[list[list[Utterance]]]:
 def prepare(
     job: tuple[Shard, list[list[Utterance]]], *, front_end: FrontEnd, vocabulary: Vocabulary
 ) -> tuple[int, list[str]]:
-    """Compute the cepstra, unless an interrupted run already has. Returns the number of frames, and the problems."""
+    """Write a shard's Speech at each speed, unless an interrupted run has. Returns its frames and its problems."""
     shard, voices = job
     if not shard.holds(Speech):
-        usable, problems = [], []
+        usable = []
+        problems = []
         cepstra: list[list[list[Cepstra]]] = [[] for _ in voices]  # by voice, utterance and speed
         for voice, own in zip(voices, cepstra, strict=True):
             for utterance in voice:
@@ -98,17 +101,16 @@ def prepare(
                     usable.append(utterance)
                 except InputError as error:
                     problems.append(f"{describe(utterance)}: {error}")
-        transcripts, names = tuple(" ".join(words(each.text or "")) for each in usable), tuple(map(describe, usable))
+        transcripts = tuple(" ".join(words(each.text or "")) for each in usable)
+        names = tuple(map(describe, usable))
         for number, speed in reversed(list(enumerate(SPEEDS))):  # The original comes last, and marks the job done.
             rows = [each for own in cepstra for each in subtract_means([copies[number] for copies in own])]
-            bounds, joined = (
-                offsets([len(each) for each in rows]),
-                np.concatenate([np.zeros((0, CEPSTRA)), *rows], dtype=np.float32),
-            )
+            bounds = offsets([len(each) for each in rows])
+            joined = np.concatenate([np.zeros((0, CEPSTRA)), *rows], dtype=np.float32)
             voice_bounds = np.unique(bounds[offsets([len(own) for own in cepstra])])
             shard.at_speed(speed).write(Speech(joined, bounds, voice_bounds, transcripts, names, tuple(problems)))
     speech = shard.read(Speech)
-    return len(speech.cepstra), list(filter(None, speech.problems))
+    return len(speech.cepstra), list(speech.problems)
 
 
 def is_usable(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocabulary) -> bool:
@@ -139,6 +141,7 @@ def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocab
 
 
 def _fewest_phones(word: str, vocabulary: Vocabulary) -> int:
-    (first, order), bounds = vocabulary.by_word, vocabulary.first_phone
+    (first, order) = vocabulary.by_word
+    bounds = vocabulary.first_phone
     number = vocabulary.index.get(word, NOISE)
     return min(bounds[p + 1] - bounds[p] for p in order[first[number] : first[number + 1]])

@@ -2,32 +2,35 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import logging
 import os
+import re
 import statistics
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from asr._support.parallel import Workers, open_workers
+from asr.acoustic.history import History, Progress, read_history
 from asr.acoustic.vocabulary import Vocabulary
 from asr.activity.detectors import Detector
 from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import speech_frames
-from asr.audio import sample_rate_of
+from asr.audio.reading import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.features.front_end import FrontEnd
-from asr.history import History, Progress, read_history
-from asr.model import Model
-from asr.parallel import Workers, open_workers
+from asr.model import Model, guess_language
 from asr.training.checkpoints import Checkpoint, working_folder
-from asr.training.expectation import Learnt
+from asr.training.expectation import Fit, Parameters
 from asr.training.language import prepare_language
 from asr.training.long_recordings import cut_long_recordings
 from asr.training.pronunciations import break_ties
+from asr.training.recipe import recipe
 from asr.training.shards import Shard, Speech, describe, divide, is_usable, prepare
-from asr.training.stages import Trainer
+from asr.training.steps import Trainer
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
@@ -36,6 +39,11 @@ from lm.text import words
 from lm.training import train as train_lm
 
 log = logging.getLogger(__name__)
+
+# The detector has heard an utterance if it finds this much speech, and suits a corpus if it hears this share of them.
+_LEAST_FRAMES_A_WORD = 15
+_MOST_SPEECH_SHARE = 0.7
+_DETECTED_SHARE = 0.97
 
 CorpusLike = PathLike | Corpus | Iterable[Utterance]
 
@@ -53,6 +61,7 @@ def train(
     lexicon: Lexicon | PathLike | None = None,
     lm: NgramModel | PathLike | None = None,
     text: PathLike | None = None,
+    language: str | None = None,
     features: str = "mfcc",
     hybrid: bool = False,
     noise: PathLike | None = None,
@@ -69,6 +78,9 @@ def train(
     added to the `problems` of a `corpus` that is given as a Corpus. `scheduler` is the address of a Dask scheduler,
     whose workers must see the audio and the `work_dir` at the same paths.
 
+    `language` is a code such as "en" or "pt-BR". Only English has rules for reading numbers and abbreviations, and by
+    default a model is English if its lexicon looks so.
+
     With `hybrid`, which needs PyTorch, a network is trained last, for as many `epochs` as suit the amount of speech.
     It makes up its own noises, and also uses any recordings in the folder `noise`.
     """
@@ -77,6 +89,7 @@ def train(
         lexicon=lexicon,
         lm=lm,
         text=text,
+        language=language,
         features=features,
         hybrid=hybrid,
         noise=noise,
@@ -94,6 +107,7 @@ def training_stages(
     lexicon: Lexicon | PathLike | None = None,
     lm: NgramModel | PathLike | None = None,
     text: PathLike | None = None,
+    language: str | None = None,
     features: str = "mfcc",
     hybrid: bool = False,
     noise: PathLike | None = None,
@@ -107,14 +121,15 @@ def training_stages(
         raise InputError("a cluster needs a work_dir that all its workers can see")
     if not hybrid and (noise is not None or epochs is not None):
         raise InputError("noise and epochs are for the network; ask for a hybrid too, or leave them out")
-    recipe = None
+    network = None
     if hybrid:  # A GMM's training starts sooner without these.
         from asr.training.neural.train import Recipe, hold_out, network_stages, with_better_default
 
-        recipe = Recipe.checked(noise, epochs)
+        network = Recipe.checked(noise, epochs)
     corpus = _usable(corpus)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances), features)
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
+    code = guess_language(vocabulary) if language is None else _language_code(language)
     spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or ""))
     with open_workers(jobs, scheduler) as workers:
 
@@ -122,13 +137,14 @@ def training_stages(
             """Small triphones, which are enough to align with."""
             with working_folder(work_dir, utterances, vocabulary, features, tidy=False) as folder:
                 trainer = _trainer(utterances, front_end, vocabulary, workers, folder)[0]
-                learnt, stages = trainer.flat_start(front_end, vocabulary), trainer.stages(len(vocabulary.phone_names))
+                parameters = trainer.flat_start(front_end, vocabulary)
+                stages = recipe(trainer.hours, len(vocabulary.phone_names))
                 for step in (*stages["monophones"], *stages["triphones"]):
-                    learnt = step.run(learnt, step.over)
-            return Model(learnt.acoustic, vocabulary, language_model, letter_to_sound)
+                    parameters = trainer.run(step, parameters).parameters
+            return Model(parameters.acoustic, vocabulary, language_model, letter_to_sound, language_code=code)
 
         utterances = cut_long_recordings(corpus, front_end, quick_model, jobs)
-        if recipe:
+        if network:
             usable = functools.partial(is_usable, front_end=front_end, vocabulary=vocabulary)
             utterances, held_out = hold_out(utterances, usable)
         with working_folder(work_dir, utterances, vocabulary, features) as folder:
@@ -137,29 +153,46 @@ def training_stages(
             _report(problems)
             corpus.problems.extend(problems)
             detectable = _is_detectable(utterances)
-            for name, learnt, history in _run_stages(trainer, front_end, vocabulary, folder):
-                weighted = break_ties(learnt.vocabulary, language_model, spoken)
-                model = Model(learnt.acoustic, weighted, language_model, letter_to_sound, None, detectable, history)
+            for name, parameters, history in _run_stages(trainer, front_end, vocabulary, folder):
+                weighted = break_ties(parameters.vocabulary, language_model, spoken)
+                model = Model(
+                    parameters.acoustic,
+                    weighted,
+                    language_model,
+                    letter_to_sound,
+                    detectable=detectable,
+                    history=history,
+                    language_code=code,
+                )
                 yield Stage(name, model)
-            if recipe:
+            if network:
                 accepted = {name for shard in trainer.shards for name in shard.read(Speech).names}
                 utterances = [each for each in utterances if describe(each) in accepted]
                 unbiased = language_model
                 if lm is None and text is None:
                     unbiased = train_lm(words(each.text or "") for each in utterances)
-                for name, with_network in network_stages(model, utterances, recipe, folder, workers, jobs):
+                for name, with_network in network_stages(model, utterances, network, folder, workers, jobs):
                     yield Stage(name, with_better_default(with_network, held_out, unbiased, jobs))
 
 
 def _usable(given: CorpusLike) -> Corpus:
     if isinstance(given, str | os.PathLike):
-        name, corpus = str(given), read_corpus(given)
+        name = str(given)
+        corpus = read_corpus(given)
     else:
-        name, corpus = "the corpus", given if isinstance(given, Corpus) else Corpus(list(given))
+        name = "the corpus"
+        corpus = given if isinstance(given, Corpus) else Corpus(list(given))
     _report(corpus.problems)
     if not corpus.utterances:
         raise InputError(f"{name}: has no usable utterance; it needs audio with transcripts")
     return corpus
+
+
+def _language_code(language: str) -> str:
+    code = language.strip().lower().replace("_", "-")
+    if not re.fullmatch(r"[a-z]{2,3}(-[a-z0-9]{1,8})*", code):
+        raise InputError(f"{language!r} is not a language's code; give one such as en, de or pt-BR")
+    return code
 
 
 def _trainer(
@@ -178,28 +211,27 @@ def _trainer(
 
 def _run_stages(
     trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, folder: Path
-) -> Iterator[tuple[str, Learnt, History]]:
+) -> Iterator[tuple[str, Parameters, History]]:
     """A run that resumes begins with the stage that it had reached."""
-    steps = [(stage, step) for stage, own in trainer.stages(len(vocabulary.phone_names)).items() for step in own]
-    ends = {stage: number for number, (stage, _) in enumerate([("flat start", None), *steps])}
-    learnt, rows, unaligned = Checkpoint.latest(folder) or (trainer.flat_start(front_end, vocabulary), "[]", ())
-    history, trainer.unaligned = read_history(json.loads(rows)), tuple(filter(None, unaligned))
-    log.info(
-        "Training on %.1f minutes of speech%s",
-        60 * trainer.hours,
-        f", resuming after step {len(history)}" * bool(history),
-    )
-    for stage, end in ends.items():
-        for _, step in steps[len(history) : end]:
-            trainer.news, trainer.log_likelihood = [], None
-            learnt = step.run(learnt, step.over)
-            gaussians = len(learnt.acoustic.final_hmms.mixtures.weights)
-            history += (Progress(stage, gaussians, trainer.log_likelihood),)
-            Checkpoint(learnt, json.dumps(history), trainer.unaligned).save(folder)
-            log.info("Step %2d of %d, %s: %s", len(history), len(steps), step.name, ", ".join(trainer.news) or "done")
+    stages = recipe(trainer.hours, len(vocabulary.phone_names))
+    steps = [step for own in stages.values() for step in own]
+    ends = itertools.accumulate(map(len, stages.values()), initial=0)
+    parameters, rows, unaligned = Checkpoint.latest(folder) or (trainer.flat_start(front_end, vocabulary), "[]", ())
+    history = read_history(json.loads(rows))
+    trainer.fit = Fit(unaligned=unaligned)
+    resuming = f", resuming after step {len(history)}" if history else ""
+    log.info("Training on %.1f minutes of speech%s", 60 * trainer.hours, resuming)
+    for stage, end in zip(["flat start", *stages], ends, strict=True):
+        for step in steps[len(history) : end]:
+            parameters, news, log_likelihood = trainer.run(step, parameters)
+            history += (Progress(stage, len(parameters.acoustic.final_hmms.mixtures.weights), log_likelihood),)
+            Checkpoint(parameters, json.dumps(history), trainer.fit.unaligned).save(folder)
+            if step.realign:
+                news += f", log likelihood {trainer.fit.log_likelihood / trainer.fit.frames:.2f} a frame"
+            log.info("Step %2d of %d, %s, %s: %s", len(history), len(steps), stage, step.update, news)
         if end == len(history):
-            yield stage, learnt, history
-    for name in trainer.unaligned:
+            yield stage, parameters, history
+    for name in trainer.fit.unaligned:
         log.warning("%s: could not be aligned and was left out; check its text", name)
 
 
@@ -217,13 +249,15 @@ def _is_detectable(utterances: Sequence[Utterance]) -> bool:
 
     It would silence a model of song, whistles or a strange channel.
     """
-    detector, heard = Detector.load(), []
+    detector = Detector.load()
+    heard = []
     with_words = sorted((each for each in utterances if words(each.text or "")), key=lambda each: each.id)
     for utterance in with_words[:: 1 + len(with_words) // 60]:
         with contextlib.suppress(InputError):
             speech = speech_frames(speech_probabilities(utterance, detector=detector), detector.for_decoding)
-            heard.append(int(speech.sum()) >= min(15 * len(words(utterance.text or "")), 0.7 * len(speech)))
-    if not (detectable := sum(heard) >= 0.97 * len(heard)):
+            expected = min(_LEAST_FRAMES_A_WORD * len(words(utterance.text or "")), _MOST_SPEECH_SHARE * len(speech))
+            heard.append(int(speech.sum()) >= expected)
+    if not (detectable := sum(heard) >= _DETECTED_SHARE * len(heard)):
         log.info("The speech detector misses some of this corpus, so the model will decode without it")
     return detectable
 

@@ -1,4 +1,8 @@
-"""Tying triphone states with decision trees, whose questions come from clustering the phones."""
+"""Tying triphone states with phonetic decision trees (Young, Odell and Woodland, 1994).
+
+Each node is one Gaussian. The split with the greatest gain in log likelihood is made, until there are enough leaves.
+The questions come from clustering the phones, so a new language needs no list of them.
+"""
 
 import heapq
 import itertools
@@ -8,17 +12,17 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from asr.acoustic.forward_backward import Alignment
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.statistics import GaussianStatistics, moments
+from asr.acoustic.gmm.estimation import HmmStatistics, reestimate, single_gaussians
+from asr.acoustic.gmm.hmms import Hmms
+from asr.acoustic.gmm.statistics import GaussianStatistics, moments
+from asr.acoustic.posteriors import Alignment
 from asr.acoustic.tying import LEAF, LEFT, PHONE, POSITION, POSITIONS, RIGHT, STATES_PER_PHONE, Tying
 from asr.acoustic.vocabulary import FILLERS, MOST_PHONES
 from asr.training.expectation import AlignedShard
-from asr.training.updates import HmmStatistics, reestimate, single_gaussians
 
 LEAST_FRAMES = 100  # in each side of a split
 _KEY_SHAPE = (POSITIONS, MOST_PHONES, MOST_PHONES, MOST_PHONES, STATES_PER_PHONE)
-_POSITION_QUESTIONS = [[0], [1], [2], [3], [1, 3], [2, 3]]
+_POSITION_QUESTIONS = [[0], [1], [2], [3], [1, 3], [2, 3]]  # each position; starts a word; ends one
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class _Split(NamedTuple):
 def tie_states(statistics: ContextStatistics, phones: int, states: int) -> Hmms:
     """Triphone HMMs with up to `states` tied states of one Gaussian each."""
     *columns, k = np.unravel_index(statistics.keys, _KEY_SHAPE)
-    contexts, rows = np.stack(columns, axis=1), statistics.rows
+    contexts = np.stack(columns, axis=1)
+    rows = statistics.rows
     total = rows.sum(axis=0)
     mean, variance = moments(total[0], total[2:])
     tying = _Grower(contexts, k, rows, phones, floor=0.01 * variance + 1e-10).grow(states)
@@ -72,7 +77,10 @@ class _Grower:
     """Splits whichever leaf gains the most likelihood, again and again."""
 
     def __init__(self, contexts: np.ndarray, k: np.ndarray, rows: np.ndarray, phones: int, floor: np.ndarray) -> None:
-        self.contexts, self.rows, self.phones, self.floor = contexts, rows, phones, floor
+        self.contexts = contexts
+        self.rows = rows
+        self.phones = phones
+        self.floor = floor
         self.root = contexts[:, PHONE] * STATES_PER_PHONE + k
         self.values = max(phones, POSITIONS)
         by_state = _sum_by(self.root, rows, self.values * STATES_PER_PHONE).reshape(self.values, STATES_PER_PHONE, -1)
@@ -85,6 +93,7 @@ class _Grower:
         self.questions = {column: np.unique(sets, axis=0).astype(float) for column, sets in self.questions.items()}
 
     def grow(self, states: int) -> Tying:
+        """Trees with up to so many leaves in all. `held` has, for each node, the rows of statistics that reach it."""
         roots = self.phones * STATES_PER_PHONE
         held = [np.flatnonzero(self.root == node) for node in range(roots)]
         heap = sorted(self._best_split(node, held[node]) for node in range(len(FILLERS) * STATES_PER_PHONE, roots))
@@ -95,51 +104,62 @@ class _Grower:
             for side in (yes, ~yes):
                 held.append(held[best.node][side])
                 heapq.heappush(heap, self._best_split(len(held) - 1, held[-1]))
-        column, target = np.full(len(held), LEAF, np.int32), np.zeros(len(held), np.int32)
+        column = np.full(len(held), LEAF, np.int32)
+        target = np.zeros(len(held), np.int32)
         members = np.zeros((len(held), self.values), bool)
         for number, split in enumerate(splits):
-            column[split.node], members[split.node], target[split.node] = (
-                split.column,
-                split.members,
-                roots + 2 * number,
-            )
+            column[split.node] = split.column
+            members[split.node] = split.members
+            target[split.node] = roots + 2 * number
         target[column == LEAF] = np.arange(roots + len(splits))
         return Tying(column, members, target)
 
     def _best_split(self, node: int, held: np.ndarray) -> _Split:
-        best, rows = _Split(0.0, node, LEAF, np.zeros(0)), self.rows[held]
+        """The question that gains the most at a node, with LEAST_FRAMES on each side. A loss of 0 means none does."""
+        best = _Split(0.0, node, LEAF, np.zeros(0))
+        rows = self.rows[held]
         total = rows.sum(axis=0)
         if total[0] < 2 * LEAST_FRAMES:
             return best
         for column, questions in self.questions.items():
             yes = questions @ _sum_by(self.contexts[held, column], rows, self.values)
             allowed = np.flatnonzero((yes[:, 0] >= LEAST_FRAMES) & (total[0] - yes[:, 0] >= LEAST_FRAMES))
-            losses = self._fit(total) - self._fit(yes[allowed]) - self._fit(total - yes[allowed])
+            losses = (
+                self._log_likelihood(total)
+                - self._log_likelihood(yes[allowed])
+                - self._log_likelihood(total - yes[allowed])
+            )
             if losses.min(initial=0) < best.loss:
                 best = _Split(float(losses.min()), node, column, questions[allowed[losses.argmin()]] > 0)
         return best
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
         """Merge the two most alike sets of phones until one is left. Every set on the way is a question."""
-        sets, rows = list(np.eye(len(rows), dtype=bool)), rows.copy()
-        questions, alive = list(sets), list(range(len(rows)))
+        sets = list(np.eye(len(rows), dtype=bool))
+        rows = rows.copy()
+        questions = list(sets)
+        alive = list(range(len(rows)))
         losses = np.array([self._merging_loss(row, rows) for row in rows])
         while len(alive) > 2:
             kept, gone = min(itertools.combinations(alive, 2), key=losses.item)
             alive.remove(gone)
-            sets[kept], rows[kept] = sets[kept] | sets[gone], rows[kept] + rows[gone]
+            sets[kept] = sets[kept] | sets[gone]
+            rows[kept] = rows[kept] + rows[gone]
             losses[kept] = losses[:, kept] = self._merging_loss(rows[kept], rows)
             questions.append(sets[kept])
         return np.array(questions)
 
     def _merging_loss(self, one: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return (self._fit(one) + self._fit(others) - self._fit(one + others)).sum(axis=-1)
+        return (self._log_likelihood(one) + self._log_likelihood(others) - self._log_likelihood(one + others)).sum(
+            axis=-1
+        )
 
-    def _fit(self, rows: np.ndarray) -> np.ndarray:
-        """The log likelihood of frames under their own Gaussian, less a constant for each frame."""
+    def _log_likelihood(self, rows: np.ndarray) -> np.ndarray:
+        """That of frames under their own Gaussian, less a constant a frame: -frames * log|variance| / 2."""
         variances = np.maximum(moments(rows[..., 0], rows[..., 2:])[1], self.floor)
         return -0.5 * rows[..., 0] * np.log(variances).sum(axis=-1)
 
 
 def _sum_by(group: np.ndarray, rows: np.ndarray, groups: int) -> np.ndarray:
+    """(groups, columns): the sum of the `rows` in each `group`."""
     return scipy.sparse.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), (groups, len(group))) @ rows

@@ -10,16 +10,17 @@ import soxr
 from scipy.special import expit
 
 import asr
-from asr.activity import detectors
-from asr.activity.detectors import KINDS, Detection
-from asr.activity.gate import Gate, pieces
+from asr.acoustic.hybrid.dense import Dense
+from asr.activity import detection
+from asr.activity.detection import Detection
+from asr.activity.detectors import KINDS
+from asr.activity.gate import speech_pieces
+from asr.activity.network import Lstm, NetworkRun, RecurrentNetwork
 from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import Smoother, Smoothing, speech_frames
 from asr.corpus.rttm import Turn, read_rttm
-from asr.features.front_end import FrontEnd
-from asr.features.mfcc import MelStream, mel_energies
-from asr.features.recordings import LONGEST_PIECE
-from asr.features.recurrent import Dense, Lstm, NetworkRun, RecurrentNetwork
+from asr.features.mfcc import mel_analyser, mel_energies
+from asr.features.pieces import LONGEST_PIECE
 
 
 def in_chunks(rows, rng, count=12):
@@ -59,11 +60,11 @@ def test_smoothing_equals_its_steps_done_one_after_another(seed):
     assert found == Smoother(settings).push(p, last=True) and np.all(np.diff(np.ravel(found)) >= 0)
 
 
-@pytest.mark.parametrize("length", [0, 100, 300, 4321])
+@pytest.mark.parametrize("length", [0, 79, 100, 279, 280, 300, 4321])
 def test_streamed_mel_energies_equal_the_whole(length):
     rng = np.random.default_rng(length)
     audio = rng.standard_normal(length, np.float32)
-    np.testing.assert_allclose(pushed(MelStream(16000, 23), audio, rng), mel_energies(audio, 16000, 23), rtol=1e-4)
+    np.testing.assert_allclose(pushed(mel_analyser(16000, 23), audio, rng), mel_energies(audio, 16000, 23), rtol=1e-4)
 
 
 @pytest.mark.kernels
@@ -94,9 +95,9 @@ def test_the_network_follows_the_equations(frames):
 def test_the_hmm_gives_the_posterior_of_all_paths():
     ratios = np.random.default_rng(0).normal(0, 4, 8)
     paths = np.array(list(itertools.product([0, 1], repeat=8)))
-    weights = np.exp(paths @ ratios) * np.where(np.diff(paths), detectors._SWITCH, 1 - detectors._SWITCH).prod(axis=1)
+    weights = np.exp(paths @ ratios) * np.where(np.diff(paths), detection._SWITCH, 1 - detection._SWITCH).prod(axis=1)
     windows, found = np.lib.stride_tricks.sliding_window_view(np.pad(ratios, (0, 7)), 8).astype("f"), np.empty(8)
-    detectors._posteriors(windows, np.zeros(1), found)
+    detection._posteriors(windows, np.zeros(1), found)
     np.testing.assert_allclose(found, weights @ paths / weights.sum(), atol=1e-5)
 
 
@@ -104,20 +105,16 @@ def test_the_hmm_gives_the_posterior_of_all_paths():
 def test_each_detector_finds_the_speech_in_any_chunks_at_any_gain(talk, kind):
     found = speech_probabilities(talk, 16000, detector=kind)
     assert found[350:730].mean() > 0.85 and found[1350:1730].mean() > 0.85 and found[50:280].mean() < 0.2
-    again = pushed(Detection(asr.Detector.load(kind)), mel_energies(1e-4 * talk, 16000, 23), np.random.default_rng(0))
-    np.testing.assert_allclose(again[:, 0], found, atol=0.02)
+    chunks = in_chunks((1e-4 * talk).astype("f"), np.random.default_rng(0))
+    signal = Detection(asr.Detector.load(kind), mel_analyser(16000, 23)).scan(chunks)
+    np.testing.assert_allclose(np.concatenate([frames.probabilities for frames in signal]), found, atol=0.02)
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
 def test_the_gate_passes_exactly_the_frames_of_its_stretches(talk, rate):
     audio, detector = soxr.resample(talk, 16000, rate), asr.Detector.load()
-    found = list(
-        pieces(
-            Gate(detector, detector.for_decoding, FrontEnd.with_deltas(rate)).scan(
-                in_chunks(audio, np.random.default_rng(0), 99)
-            )
-        )
-    )
+    signal = Detection(detector, mel_analyser(rate, 23)).scan(in_chunks(audio, np.random.default_rng(0), 99))
+    found = list(speech_pieces(signal, detector.for_decoding))
     np.testing.assert_allclose([(each.first, each.frames) for each in found], [(300, 480), (1300, 480)], atol=70)
     for each in found:
         np.testing.assert_allclose(each.energies, mel_energies(audio, rate, 23)[each.first :][: each.frames], rtol=1e-3)
@@ -125,9 +122,8 @@ def test_the_gate_passes_exactly_the_frames_of_its_stretches(talk, rate):
 
 def test_endless_speech_is_cut_and_nothing_is_lost(samples):
     audio = np.tile(samples, 20)
-    found = list(
-        pieces(Gate(asr.Detector(), Smoothing(0, 0), FrontEnd.with_deltas(16000)).scan(np.array_split(audio, 30)))
-    )
+    signal = Detection(asr.Detector(), mel_analyser(16000, 23)).scan(np.array_split(audio, 30))
+    found = list(speech_pieces(signal, Smoothing(0, 0)))
     assert len(found) > 2 and max(each.frames for each in found) <= LONGEST_PIECE
     np.testing.assert_allclose(np.vstack([x.energies for x in found]), mel_energies(audio, 16000, 23), 1e-2, 1e-9)
 

@@ -6,14 +6,14 @@ import soundfile
 from toys import WORDS, random_mixtures, sing
 
 import asr
-from asr.acoustic.fmllr import FmllrStatistics, TransformPrior, apply_transform, fit_transform, identity
-from asr.acoustic.forward_backward import Posteriors
-from asr.acoustic.mixtures import with_squares
-from asr.acoustic.statistics import GaussianStatistics, weighted_scatters
+from asr.acoustic.gmm.fmllr import FmllrStatistics, TransformPrior, apply_transform, fit_transform, identity
+from asr.acoustic.gmm.mixtures import with_squares
+from asr.acoustic.gmm.statistics import GaussianStatistics, weighted_scatters
+from asr.acoustic.posteriors import Posteriors
 from asr.corpus import Utterance
 from asr.corpus.voices import group_by_voice
 from asr.scoring import score
-from asr.training.discriminative import MmiStatistics
+from asr.training.mmi import MmiStatistics
 
 
 def speak(rng, mixtures, frames):

@@ -8,9 +8,9 @@ import pytest
 
 from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord, Passage
 from asr.alignment.scripts import read_script
-from asr.alignment.tokens import tokenize
 from asr.formats.alignments import render
 from asr.formats.cues import TimedWord, cut_cues
+from asr.text.tokens import tokenize
 
 PRAAT_SCRIPT = """
 grid = Read from file: "a.TextGrid"

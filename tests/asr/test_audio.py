@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from asr.audio import from_array, read_audio, sample_rate_of
-from asr.audio_files import AUDIO_SUFFIXES
+from asr.audio import reading
+from asr.audio.files import AUDIO_SUFFIXES, open_audio
+from asr.audio.reading import from_array, read_audio, sample_rate_of
 from lm.errors import InputError
 
 RATE = 16000
@@ -281,3 +282,10 @@ def test_other_projects_files(data):
             assert read_audio(path, RATE).any(), path
         except InputError as error:
             assert path.stem.endswith(may_be_refused) and path.name in str(error)
+
+
+def test_channels_that_oppose_only_after_a_quiet_start_do_not_cancel_and_are_read_once(tmp_path, monkeypatch):
+    hiss, opened = np.random.default_rng(0).normal(0, 1e-4, (20 * RATE, 2)), []
+    path = save(tmp_path / "a.wav", np.vstack([hiss, np.stack([chirp(), -chirp()], axis=1)]), subtype="FLOAT")
+    monkeypatch.setattr(reading, "open_audio", lambda *given: opened.append(given) or open_audio(*given))
+    assert error_of(np.abs(read_audio(path, RATE)[len(hiss) :]), np.abs(chirp())) < 1e-5 and len(opened) == 1

@@ -10,9 +10,9 @@ from num2words import num2words
 
 from asr.formats.captions import vtt
 from asr.formats.cues import Limits
-from asr.formats.digits import with_digits
 from asr.formats.heard_cues import heard_cues
 from asr.results import Word
+from asr.text.digits import with_digits
 from lm.errors import InputError
 
 

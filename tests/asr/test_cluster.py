@@ -12,7 +12,7 @@ import pytest
 from folders import contents
 from toys import write_corpus
 
-from asr.parallel import open_workers
+from asr._support.parallel import open_workers
 
 
 @pytest.fixture
@@ -84,6 +84,6 @@ def test_arrays_arrive_aligned_even_after_every_worker_has_died(cluster):
 
 
 def test_an_address_with_no_scheduler_is_named(toy_corpus, tmp_path, run_asr, monkeypatch):
-    monkeypatch.setattr("asr.parallel._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("asr._support.parallel._CONNECT_SECONDS", 0.2)
     result = run_asr("train", toy_corpus, "--output", tmp_path, "--scheduler", "tcp://127.0.0.1:1")
     assert result.exit_code == 1 and "127.0.0.1:1: no Dask scheduler" in result.stderr

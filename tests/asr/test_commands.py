@@ -8,7 +8,8 @@ import pytest
 import soundfile
 
 import asr
-from asr.commands.prior import grammar_prior, meant
+from asr.decoding import commands
+from asr.decoding.grammar_prior import HESITATION, grammar_prior, meant
 from lm.automaton import step
 from lm.grammar import Grammar
 
@@ -72,16 +73,21 @@ def test_other_speech_gives_no_match(walker, cut, span):
     assert (result.words, result.concepts) == ((), None)
 
 
-@pytest.mark.parametrize("stumble", ["restart", "repeat", "cut off", "uh"])
+@pytest.mark.parametrize("stumble", ["restart", "repeat", "cut off"])
 def test_a_stumble_does_not_break_a_match(walker, cut, stumble):
-    vowel = np.repeat(cut(6, 7)[-3400:-2400].reshape(1, -1), 5, axis=0).ravel()
     parts = {
         "restart": [cut(0, 3), cut(0, 8)],
         "repeat": [cut(0, 4), cut(2, 8)],
         "cut off": [cut(0, 3), cut(3, 4, 0.55), cut(3, 8)],
-        "uh": [cut(0, 2), vowel, cut(2, 8)],
     }[stumble]
     assert walker.transcribe(np.concatenate(parts), 16000).text == SENTENCE
+
+
+def test_a_hesitation_is_heard_as_one_and_passed_over(walker, cut, samples, monkeypatch):
+    er, paths, explains = samples[int(4.46 * 16000) : int(4.66 * 16000)], [], commands._explains  # the end of "water"
+    monkeypatch.setattr(commands, "_explains", lambda own, sounds: paths.append(sounds) or explains(own, sounds))
+    assert walker.transcribe(np.concatenate([cut(0, 2), er, cut(2, 8)]), 16000).text == SENTENCE
+    assert f"dinner {HESITATION} we" in " ".join(word for word, _ in paths[0])
 
 
 def test_grammars_switch_between_the_utterances_of_a_stream(english, cut):
@@ -122,12 +128,13 @@ def test_pocketsphinxs_recordings_match_their_grammars(english, data):
 
 @pytest.fixture(scope="module")
 def spotter(english):
-    return asr.Spotter(["children", "Down to the river", "childrin playin", "submarine"], english.model)
+    return asr.Spotter(["children", "Down to the river", "chilldren playing", "submarine"], english.model)
 
 
 def test_words_and_phrases_are_spotted_with_their_times(english, spotter, samples):
     words, hits = english.transcribe(samples, 16000).words, {x.keyword: x for x in spotter.spot(samples, 16000)}
-    assert "submarine" not in hits and hits.keys() & {"children", "childrin playin"}
+    assert "chilldren" not in english.model.vocabulary.index  # so its pronunciation is a guess
+    assert hits.keys() == {"children", "Down to the river", "chilldren playing"}
     river = hits["Down to the river"]
     assert (river.start, river.end) == pytest.approx((words[4].start, words[7].end), abs=0.08)
 

@@ -6,7 +6,7 @@ import pytest
 from praatio import textgrid
 
 from asr.corpus import Utterance, read_corpus, read_inputs, write_manifest
-from asr.tables import read_table
+from asr.corpus.tables import read_table
 from lm.errors import InputError
 
 

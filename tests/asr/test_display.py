@@ -1,25 +1,36 @@
+import subprocess
+import sys
 from xml.etree import ElementTree
 
+from IPython.core.formatters import DisplayFormatter
+
 import asr
-from asr import display
 from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord
+from asr.formats import jupyter
 from asr.lattice.graph import Lattice
 from asr.scoring import score
 
 HOSTILE = '<script>"&'
 
 
+def shown(result):
+    """What Jupyter would be sent, by MIME type."""
+    formatter = DisplayFormatter()
+    jupyter.register(formatter)
+    return formatter.format(result)[0]
+
+
 def text_of(result):
     """What a reader sees. Any markup that is not well formed fails."""
-    return " ".join(" ".join(ElementTree.fromstring(result._repr_html_()).itertext()).split())
+    return " ".join(" ".join(ElementTree.fromstring(shown(result)["text/html"]).itertext()).split())
 
 
 def test_a_transcript_shows_its_words_speakers_and_concepts_as_text():
     words = (asr.Word(HOSTILE, 0, 1, 0.2, speaker="<b>"), asr.Word("go", 1, 2, 1, speaker="ann"))
-    shown = text_of(asr.Transcript(words, concepts={"<i>": "<u>"}))
-    assert shown == f"<b>: {HOSTILE} ann: go Concept Value <i> <u>"
+    text = text_of(asr.Transcript(words, concepts={"<i>": "<u>"}))
+    assert text == f"<b>: {HOSTILE} ann: go Concept Value <i> <u>"
     assert text_of(asr.Transcript(())) == "No words"
-    assert text_of(asr.Transcript(words * display.MOST_WORDS)).endswith("and 2,000 more words")
+    assert text_of(asr.Transcript(words * jupyter.MOST_WORDS)).endswith("and 2,000 more words")
 
 
 def test_an_alignment_shows_times_phones_and_what_was_not_found():
@@ -30,7 +41,7 @@ def test_an_alignment_shows_times_phones_and_what_was_not_found():
 
 def test_a_report_marks_each_error():
     report = score({HOSTILE: "<noise> one two four", "right": "yes"}, {HOSTILE: "one too four five", "right": "yes"})
-    page = ElementTree.fromstring(report._repr_html_())
+    page = ElementTree.fromstring(shown(report)["text/html"])
     assert [each.text for each in page.findall(".//td//del")] == ["<noise>", "two"]
     assert [each.text for each in page.findall(".//td//ins")] == ["too", "five"]
     assert "60.0% 5 1 1 1" in text_of(report) and HOSTILE in text_of(report) and "yes" not in text_of(report)
@@ -38,5 +49,12 @@ def test_a_report_marks_each_error():
 
 def test_a_lattice_is_a_picture_or_if_too_long_a_list(sample, said, english):
     lattice = english.transcribe(sample).lattice
-    assert lattice._repr_mimebundle_()["image/png"].startswith(b"\x89PNG")
-    assert said in Lattice.chain([lattice] * 12)._repr_mimebundle_()["text/html"]
+    assert shown(lattice)["image/png"].startswith(b"\x89PNG")
+    assert said in shown(Lattice.chain([lattice] * 12))["text/html"]
+
+
+def test_importing_the_package_is_enough():
+    code = "import asr; print(get_ipython().display_formatter.format(asr.Transcript(()))[0]['text/html'])"
+    assert "No words" in subprocess.check_output(
+        [sys.executable, "-m", "IPython", "--no-banner", "-c", code], text=True
+    )

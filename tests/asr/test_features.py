@@ -5,8 +5,10 @@ import scipy.linalg
 import soundfile
 
 from asr.features import mfcc, prediction
-from asr.features.front_end import FrontEnd, trim_digital_silence
-from asr.features.recordings import Recording, runs_of_pieces
+from asr.features.cmn import MeanPrior, subtract_means
+from asr.features.front_end import Cepstra, FrontEnd, trim_digital_silence
+from asr.features.pieces import LONGEST_RUN, cut_points, runs_of
+from asr.features.recordings import Recording
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
@@ -57,7 +59,9 @@ def test_padding_is_trimmed_and_counted():
 def test_a_long_recording_in_blocks_has_the_cepstra_of_the_whole():
     samples = np.random.default_rng(0).normal(size=150 * 8000 + 33).astype(np.float32)
     recording = Recording.of(np.array_split(samples, 77), FrontEnd.with_deltas(8000), start=2.0)
-    np.testing.assert_allclose(recording.cepstra.values, FrontEnd.with_deltas(8000).cepstra(samples).values, atol=1e-3)
+    np.testing.assert_allclose(
+        recording.cepstra().values, FrontEnd.with_deltas(8000).cepstra(samples).values, atol=1e-3
+    )
     assert (recording.start, recording.end) == (2.0, 2.0 + len(samples) / 8000)
 
 
@@ -65,9 +69,26 @@ def test_a_long_recording_is_cut_in_its_pauses():
     samples = np.random.default_rng(0).normal(size=100 * 8000).astype(np.float32)
     for second in 30, 65:
         samples[second * 8000 :][:4000] *= 0.01
-    (run,) = runs_of_pieces(Recording.of([samples], FrontEnd.with_deltas(8000)))
-    assert [piece.start for piece in run] == pytest.approx([0, 30.25, 65.25], abs=0.2)
-    assert sum(len(piece.cepstra.values) for piece in run) == 10_000
+    cuts = cut_points(Recording.of([samples], FrontEnd.with_deltas(8000)).energies)
+    assert cuts == pytest.approx([0, 3025, 6525, 10_000], abs=20) and cuts[-1] == 10_000
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_runs_keep_every_piece_in_order_and_one_speaker_each(seed):
+    rng = np.random.default_rng(seed)
+    pieces = [(number, rng.integers(3), rng.integers(1, [50, 4000][seed % 2])) for number in range(900)]
+    runs = list(runs_of(pieces, frames=lambda piece: piece[2], speaker=lambda piece: piece[1]))
+    for speaker in range(3):
+        own = [run for run in runs if run[0][1] == speaker]
+        assert len(own) > 1 and sum(own, []) == [piece for piece in pieces if piece[1] == speaker]
+    assert max(sum(piece[2] for piece in run) for run in runs) <= LONGEST_RUN
+
+
+def test_a_mean_leans_on_its_prior_as_the_formula_says():
+    values = np.random.default_rng(0).normal(5, 1, (40, 13)).astype(np.float32)
+    cepstra = Cepstra(values, np.arange(40) < 30)
+    (normalised,) = subtract_means([cepstra], MeanPrior(np.ones(13), 10))
+    np.testing.assert_allclose(normalised, values - (values[:30].sum(axis=0) + 10) / 40, atol=1e-5)
 
 
 def test_linear_prediction_solves_the_normal_equations_of_the_windowed_frame(samples):

@@ -10,12 +10,12 @@ from scipy.stats import norm
 from toys import random_hmms, random_mixtures, vocabulary_of
 
 from asr.acoustic.forward_backward import forward_backward
+from asr.acoustic.gmm.estimation import HmmStatistics, Smoothing, reestimate
+from asr.acoustic.gmm.mixtures import with_squares
 from asr.acoustic.graphs import TriphoneGraph, expand, transcript_graph
-from asr.acoustic.mixtures import with_squares
 from asr.search.beam import BeamSearch
-from asr.search.network import build_network
+from asr.search.prefix_tree import build_prefix_tree
 from asr.search.settings import SearchSettings
-from asr.training.updates import HmmStatistics, Smoothing, reestimate
 from lm.automaton import Automaton
 
 pytestmark = pytest.mark.kernels
@@ -72,7 +72,7 @@ def case(request):
 
 
 def run(graph, hmms, features):
-    return forward_backward(graph, hmms, with_squares(features), np.array([0, len(features)]), beams=(600.0,), least=0)
+    return forward_backward(graph, hmms.emissions(with_squares(features)), beams=(600.0,), least=0)
 
 
 def exact_scores(mixtures, features):
@@ -106,7 +106,7 @@ def test_viterbi(case):
     zeros = np.zeros(4, np.float32)
     sentence = Automaton(first_arc, no_backoff, zeros, words, zeros, following, start=0, end_word=2)
     search = BeamSearch(
-        build_network(VOCABULARY, ["x", "y", "</s>"]), sentence, hmms.topology, SearchSettings(1e4, 999, 1, 0)
+        build_prefix_tree(VOCABULARY, ["x", "y", "</s>"]), sentence, hmms.topology, SearchSettings(1e4, 999, 1, 0)
     )
     search.begin()
     search.advance(exact_scores(hmms.mixtures, features))
@@ -143,7 +143,7 @@ def test_one_em_step(gaussians):
 
     alignment = run(graph, hmms, features)[0]
     statistics = HmmStatistics.gather(
-        hmms.mixtures, with_squares(features), alignment.posteriors(hmms), alignment.stays
+        hmms.mixtures, with_squares(features), alignment.posteriors(hmms.tying), alignment.stays
     )
     with np.errstate(all="ignore"):
         unsmoothed = Smoothing(0, 0, 0, 1e-6)
@@ -162,7 +162,7 @@ def test_utterances_in_one_graph_are_independent_and_an_impossible_one_is_marked
     hmms, transcripts = random_hmms(rng), [["x"], ["y"] * 9, [], ["y", "never-seen"]]
     features, bounds = rng.normal(size=(80, 2)).astype(np.float32), np.array([0, 20, 40, 50, 80])
     graph = expand(transcript_graph(transcripts, VOCABULARY), VOCABULARY)
-    alignment, together = forward_backward(graph, hmms, with_squares(features), bounds)
+    alignment, together = forward_backward(graph, hmms.emissions(with_squares(features), bounds))
     for i, words in enumerate(transcripts):
         alone = run(
             expand(transcript_graph([words], VOCABULARY), VOCABULARY), hmms, features[bounds[i] : bounds[i + 1]]

@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import pytest
 
-from asr.acoustic.diphones import ENTRY, LOOP, PhoneLoop
-from asr.acoustic.network import BANDS, MARGIN, STEP, TRUNK_STEP, ForwardPass, inputs_of
+from asr.acoustic.hybrid.diphones import ENTRY, LOOP, PhoneLoop
+from asr.acoustic.hybrid.network import BANDS, MARGIN, STEP, TRUNK_STEP, ForwardPass, inputs_of
 from asr.acoustic.tying import Tying
 from asr.features.causal import RunningMean
+from asr.features.framing import Splicer
 from asr.features.mfcc import mel_energies
-from asr.features.recurrent import Windows
 from asr.training.neural import lfmmi
 from asr.training.neural.augmentation import Augmenter, warp
 from asr.training.neural.backpropagation import differentiate
@@ -26,7 +26,7 @@ def random_energies(frames, seed=0):
 
 
 def network_inputs(energies):
-    return inputs_of(Windows(MARGIN, TRUNK_STEP, MARGIN).push(RunningMean(USUAL).push(energies), last=True)[0])[None]
+    return inputs_of(Splicer(MARGIN, TRUNK_STEP, MARGIN).push(RunningMean(USUAL).push(energies), last=True)[0])[None]
 
 
 def random_labels(rng, count, phones=4, longest=9):
@@ -203,3 +203,20 @@ def test_the_phone_loop_sums_over_all_phones_in_any_blocks():
         alpha = alpha * step[graph.loop] + (alpha * step[graph.entry]) @ onward
     middle, first = graph.follow(graph.initial, scores[:4])
     assert first.sum() + graph.follow(middle, scores[4:])[1].sum() == pytest.approx(np.log(alpha.sum()), abs=0.01)
+
+
+def test_muon_keeps_to_the_precision_that_it_is_given():
+    torch = pytest.importorskip("torch")
+    from asr.training.neural.optimiser import Precision, muon
+
+    steps = {}
+    for dtype in torch.float32, torch.bfloat16:
+        matrix = torch.nn.Parameter(torch.zeros(16, 16))
+        matrix.grad = torch.randn(16, 16, generator=torch.Generator().manual_seed(0))
+        optimiser = muon([matrix], weight_decay=0)
+        optimiser.param_groups[0]["lr"] = 1.0
+        with Precision(dtype):
+            optimiser.step()
+        steps[dtype] = matrix.detach()
+    assert [torch.equal(step, step.bfloat16().float()) for step in steps.values()] == [False, True]
+    torch.testing.assert_close(*steps.values(), atol=0.05, rtol=0)

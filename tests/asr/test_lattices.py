@@ -9,14 +9,14 @@ from toys import SHAPES, random_topology, vocabulary_of
 
 import lm
 from asr.formats.slf import slf
-from asr.lattice.building import lattice_of
-from asr.lattice.consensus import confusion_network
 from asr.lattice.determinise import determinise, minimise
 from asr.lattice.graph import ARC, Lattice
+from asr.lattice.mbr import confusion_network
 from asr.lattice.paths import n_best, oracle_errors
 from asr.lattice.rescoring import rescore
 from asr.search.beam import BeamSearch
-from asr.search.network import build_network
+from asr.search.lattices import lattice_of
+from asr.search.prefix_tree import build_prefix_tree
 from asr.search.settings import SearchSettings
 
 pytestmark = pytest.mark.kernels
@@ -148,7 +148,7 @@ def test_a_searchs_lattice_has_its_best_path_and_true_scores(seed, shape):
     topology = random_topology(rng, shape)
     model = lm.train([rng.choice(WORDS[2:], 3).tolist() for _ in range(5)])
     settings = SearchSettings(beam=1e3, lm_weight=2, lattice_beam=5)
-    search = BeamSearch(build_network(vocabulary, model.words), model.automaton, topology, settings)
+    search = BeamSearch(build_prefix_tree(vocabulary, model.words), model.automaton, topology, settings)
     hypothesis = search.decode([rng.normal(0, 2, (10 * topology.states, topology.outputs)).astype(np.float32)])
     lattice = lattice_of(search, vocabulary)
     assert max(best_scores(lattice).values()) == pytest.approx(hypothesis.score, abs=1e-3)

@@ -15,9 +15,9 @@ import soxr
 import webvtt
 
 import asr
-from asr import transcription
+from asr.features.bic import cluster_by_voice
 from asr.features.front_end import Cepstra
-from asr.features.likeness import alike
+from asr.search.beam import BeamSearch
 
 
 def quiet(seconds):
@@ -39,7 +39,7 @@ def twice(samples):
 
 
 def test_a_long_recording_keeps_its_clock_on_any_number_of_cores(english, samples, said, monkeypatch):
-    monkeypatch.setattr(transcription, "LONGEST_RUN", 1200)
+    monkeypatch.setattr("asr.features.pieces.LONGEST_RUN", 1500)
     period = np.concatenate([samples, quiet(10)])
     one, two = (english.transcribe(np.tile(period, 8), 16000, jobs=jobs) for jobs in (1, 2))
     assert one == two and one.text == " ".join([said] * 8) and one.alternatives(1)[0].text == one.text
@@ -54,7 +54,7 @@ def test_pieces_are_grouped_by_voice():
     pieces = [
         Cepstra(rng.normal(0, 1, (n, 13)) @ voices[v], np.ones(n, bool)) for v, n in zip(order, lengths, strict=True)
     ]
-    assert alike(pieces) == [[0, 2, 5], [1, 4], [3, 6]]
+    assert cluster_by_voice(pieces) == [[0, 2, 5], [1, 4], [3, 6]]
 
 
 def test_captions_keep_to_their_limits(run_asr, twice, said, tmp_path):
@@ -172,3 +172,10 @@ def test_listen_hears_a_microphone_and_stops_at_ctrl_c(virtual_microphone, sampl
             assert listener.communicate(timeout=60)[0] == said + "\n" and listener.returncode == 0
         finally:
             listener.kill()
+
+
+@pytest.mark.parametrize("scorer", ["gmm", "hybrid"])
+def test_a_stream_searches_each_settled_step_once(english, twice, scorer, monkeypatch):
+    stream, begun, begin = asr.Recognizer(english.model, scorer=scorer).stream(16000), [], BeamSearch.begin
+    monkeypatch.setattr(BeamSearch, "begin", lambda search: begun.append(begin(search)))
+    assert len(finals(streamed(stream, twice, 1600))) == len(begun) == 2

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import asr
+import lm
 from asr.degrade import add_noise
 from asr.model import BUNDLED
 
@@ -62,21 +63,11 @@ def test_the_bundled_model_is_small():
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 60e6
 
 
-def test_a_model_of_format_1_opens_whole(toy_model, copy):
-    description, arrays = json.loads((copy / "model.json").read_text()), dict(np.load(copy / "acoustic.npz"))
-    del description["history"], description["features"], arrays["front_end.kind"]
-    (copy / "model.json").write_text(json.dumps(description | {"version": 1}))
-    np.savez(copy / "acoustic.npz", **arrays)
-    asr.Model.load(copy).save(copy)
-    assert all(path.read_bytes() == (copy / path.name).read_bytes() for path in toy_model.glob("*.npz"))
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_saved_copy_with_a_cleaner_gains_the_bundled_network(english, samples, said, tmp_path, version):
+def test_a_saved_copy_with_a_cleaner_gains_the_bundled_network(english, samples, said, tmp_path):
     old = shutil.copytree(BUNDLED, tmp_path / "old")
     (old / "hybrid.npz").rename(old / "cleaner.npz")  # It is never opened.
     description = {"format": "nicebeach model", "letter_to_sound": True, "cleaner": True, "detectable": True}
-    (old / "model.json").write_text(json.dumps(description | {"version": version}))
+    (old / "model.json").write_text(json.dumps(description | {"version": 2}))
     noisy = add_noise(samples, np.random.default_rng(0).standard_normal(len(samples), np.float32), 5)
     assert asr.Recognizer(old).transcribe(noisy, 16000) == english.transcribe(noisy, 16000)
     assert asr.Recognizer(old, scorer="gmm").transcribe(samples, 16000).text == said
@@ -88,3 +79,11 @@ def test_a_cleaner_of_other_phones_is_dropped(copy):
     description = json.loads((copy / "model.json").read_text())
     (copy / "model.json").write_text(json.dumps(description | {"version": 2, "cleaner": True}))
     assert asr.Model.load(copy).hybrid is None
+
+
+def test_a_small_lexicon_leaves_the_model_english(english, tmp_path):
+    (tmp_path / "small.dict").write_text("room R UW M\none W AH N\n")
+    asr.Recognizer(english.model, lexicon=tmp_path / "small.dict", lm=lm.train([["room"]])).model.save(
+        tmp_path / "model"
+    )
+    assert asr.Recognizer(tmp_path / "model").use_grammar(["room 101"]).accepts("room one oh one")

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from asr.activity.network import NetworkRun
 from asr.activity.segments import speech_probabilities
 from asr.corpus import Utterance
 from asr.degrade import Noises, add_noise, telephone
-from asr.features.recurrent import NetworkRun
-from asr.networks.labels import label
+from asr.training.detectors.labels import label
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_noise_is_added_at_the_ratio_and_a_telephone_has_no_lows(samples):
 
 @pytest.mark.parametrize("kind", ["mlp", "lstm", "cg-lstm"])
 def test_an_exported_network_computes_what_pytorch_did(torch, kind):
-    from asr.networks.learning import Trainable
+    from asr.training.detectors.learning import Trainable
 
     inputs = np.random.default_rng(0).normal(3, 5, (30, 23)).astype("f")
     network = Trainable(kind, inputs, (2, 3, 4), (8, 6), outputs=2)
@@ -45,7 +45,8 @@ def test_an_exported_network_computes_what_pytorch_did(torch, kind):
 
 @pytest.mark.parametrize("kind", ["gmm", "lstm"])
 def test_a_detector_learns_speech_from_noise(torch, material, samples, kind, monkeypatch):
-    from asr.networks import detector, scenes
+    from asr.training.detectors import scenes
+    from asr.training.detectors import train as detector
 
     monkeypatch.setattr(detector, "SEQUENCES", 8)
     monkeypatch.setattr(scenes, "INDOOR_SOUNDS", 1)

@@ -16,7 +16,7 @@ def test_an4_trains_and_decodes(data, tmp_path, run_asr):
     assert run_asr("train", an4 / "train.tsv", *language, "--output", model).exit_code == 0
     assert run_asr("decode", an4 / "test.tsv", "--model", model, "--output", heard).exit_code == 0
     report = json.loads(run_asr("score", an4 / "test.tsv", heard, "--format", "json").stdout)
-    assert report["words"] == 773 and report["wer"] <= 11
+    assert report["words"] == 773 and report["wer"] <= 7  # documented: 5 to 6, by rounding
 
 
 def test_the_bundled_model_on_read_speech_as_sclite_scores_it(data, english, sclite):
@@ -24,7 +24,7 @@ def test_the_bundled_model_on_read_speech_as_sclite_scores_it(data, english, scl
     said = {utterance.id: utterance.text for utterance in utterances}
     heard = dict(zip(said, (result.text for result in english.transcribe_all(utterances)), strict=True))
     report = score(said, heard)
-    assert report.wer <= 12
+    assert report.wer <= 9.3  # 9.0 on this third of dev-quick
     assert (report.substitutions, report.insertions, report.deletions, report.words) == sclite(said, heard)
 
 

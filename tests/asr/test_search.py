@@ -6,10 +6,14 @@ import pytest
 from toys import SHAPES, random_topology, vocabulary_of
 
 import lm
+from asr.acoustic import reference
+from asr.acoustic.emissions import Emissions
 from asr.acoustic.forward_backward import forward_backward
 from asr.acoustic.graphs import expand, transcript_graph
+from asr.acoustic.viterbi import viterbi
+from asr.search import tokens
 from asr.search.beam import BeamSearch
-from asr.search.network import build_network
+from asr.search.prefix_tree import build_prefix_tree
 from asr.search.reference import ReferenceDecoder
 from asr.search.settings import SearchSettings
 from lm.automaton import step
@@ -39,7 +43,7 @@ def make(seed, order, shape=SHAPES[0]):
 
 def fast(vocabulary, model, topology, settings=UNPRUNED):
     return BeamSearch(
-        build_network(vocabulary, model.words, settings.word_penalty), model.automaton, topology, settings
+        build_prefix_tree(vocabulary, model.words, settings.word_penalty), model.automaton, topology, settings
     )
 
 
@@ -75,15 +79,17 @@ def test_the_aligners_viterbi_agrees_with_the_search(shape):
     )
     said = [vocabulary.words[vocabulary.word[segment.pronunciation]] for segment in spoken(found)]
     graph = expand(transcript_graph([said], vocabulary), vocabulary)
-    run = functools.partial(forward_backward, graph, topology, scores, np.array([0, len(scores)]), beams=(600.0,))
-    (_, (best,)), (alignment, (total,)) = run(viterbi=True), run(least=0)
+    emissions = Emissions(topology, scores, np.array([0, len(scores)]))
+    run = functools.partial(forward_backward, graph, emissions, beams=(600.0,))
+    _, (best,) = viterbi(graph, emissions, beams=(600.0,))
+    alignment, (total,) = run(least=0)
     prior, state = 0.0, model.automaton.start
     for word in [*said, "</s>"]:
         log_prob, state = step(model.automaton, state, model.word_id(word))
         prior += log_prob
     assert best + prior == pytest.approx(found.score, abs=1e-3) and total >= best
     # An output's occupancy is the derivative of the log likelihood by its score.
-    frame, output, weight = alignment.posteriors(topology)
+    frame, output, weight = alignment.posteriors(topology.tying)
     direction = rng.normal(size=scores.shape).astype(np.float32)
     scores += 1e-3 * direction
     assert (run()[1][0] - total) / 1e-3 == pytest.approx(weight @ direction[frame, output], abs=0.03)
@@ -117,7 +123,7 @@ def test_a_cache_that_keeps_overflowing_changes_nothing(monkeypatch):
     rng, vocabulary, model, topology = make(0, order=3)
     scores = rng.normal(0, 4, (200, topology.outputs)).astype(np.float32)
     expected = decode(fast(vocabulary, model, topology), scores)
-    monkeypatch.setattr("asr.search.lookahead._KEPT_SUCCESSORS", 0)
+    monkeypatch.setattr("asr.search.lm_lookahead._KEPT_SUCCESSORS", 0)
     assert decode(fast(vocabulary, model, topology), scores) == expected
 
 
@@ -134,3 +140,35 @@ def test_pruning_never_finds_a_better_path():
 def test_too_few_frames_give_no_words(frames):
     _, vocabulary, model, topology = make(0, order=2)
     assert decode(fast(vocabulary, model, topology), np.zeros((frames, topology.outputs), np.float32)).segments == []
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", range(3))
+def test_forward_backward_and_viterbi_equal_their_plain_twins(seed, shape):
+    rng, vocabulary, _, topology = make(seed, 1, shape)
+    scores = rng.normal(0, 4, (30, topology.outputs)).astype(np.float32)
+    graph = expand(transcript_graph([["ab", "ca", "a"]], vocabulary), vocabulary)
+    emissions, dense = Emissions(topology, scores, np.array([0, 30])), reference.DenseHmm.of(graph, topology)
+    gamma, log_likelihood = reference.forward_backward(dense, scores)
+    alignment, (found,) = forward_backward(graph, emissions, beams=(600.0,), least=0)
+    table = np.zeros_like(gamma)
+    table[alignment.frame, alignment.state] = alignment.weight
+    np.testing.assert_allclose(table, gamma, atol=1e-5)
+    assert found == pytest.approx(log_likelihood)
+    states, log_likelihood = reference.viterbi(dense, scores)
+    path, (found,) = viterbi(graph, emissions, beams=(600.0,))
+    assert found == pytest.approx(log_likelihood)
+    np.testing.assert_array_equal(dense.output[path.state], dense.output[states])
+
+
+@pytest.mark.parametrize("scores", [(-1, -2, -3), (-2, -1, -3), (-3, -2, -1), (-1, -np.inf, -np.inf)])
+def test_with_no_end_of_sentence_the_best_states_words_are_traced(scores):
+    _, vocabulary, model, topology = make(0, order=2)
+    search = fast(vocabulary, model, topology)
+    token, table = search._work.tokens[0], search._work.backpointers
+    token["node"], search._work.progress["tokens"], search._work.progress["backpointers"] = 2, 1, 3
+    for k, score in enumerate(scores):  # Each state's path has one word, which ends at a step of its own.
+        token[f"score{k}"], token[f"back{k}"] = score, k
+        table[k]["leaf"], table[k]["end"], table[k]["previous"] = 1, 10 + k, tokens.NO_BACKPOINTER
+    (word,), score = search.finish()
+    assert (word.end, score) == (10 + np.argmax(scores), -np.inf)

@@ -251,13 +251,3 @@ def test_a_profile_keeps_its_noise(samples, tmp_path):
     loaded = verifier.profile(tmp_path / "a.voice")
     assert noise_margin(loaded.noise, noisy.noise) > 4 and noise_margin(loaded.noise, clean.noise) == 0
     assert verifier.compare([loaded], noisy).same_speaker
-
-
-def test_a_model_and_a_profile_saved_without_nuisances_still_serve(clips, tmp_path):
-    verifier = asr.Verifier()
-    dataclasses.replace(verifier.model, nuisances=None).save(tmp_path / "old.npz")
-    old = asr.Verifier(tmp_path / "old.npz")
-    dataclasses.replace(old.enroll(clips / "a1.wav"), noise=None).save(path := tmp_path / "old.voice")
-    then, now = (each.verify(path, clips / "a2.wav") for each in (old, verifier))
-    assert then.same_speaker and then.score != pytest.approx(now.score, abs=0.01)
-    assert now.score == pytest.approx(verifier.verify(clips / "a1.wav", clips / "a2.wav").score, abs=0.01)

@@ -8,11 +8,10 @@ import soxr
 from scipy.stats import norm
 from sklearn.metrics import adjusted_rand_score, roc_curve
 
-from asr.acoustic.mixtures import with_squares
+from asr.acoustic.gmm.mixtures import with_squares
 from asr.corpus.rttm import Turn
 from asr.formats import captions, segments
 from asr.formats.cues import Limits
-from asr.formats.digits import with_digits
 from asr.formats.heard_cues import heard_cues
 from asr.formats.textgrid import heard_textgrid
 from asr.results import Word
@@ -22,6 +21,7 @@ from asr.speakers.features import is_narrow, speech_in
 from asr.speakers.resegmentation import resegment, viterbi
 from asr.speakers.training import train_background
 from asr.speakers.trials import Tradeoff, read_trials
+from asr.text.digits import with_digits
 from lm.errors import InputError
 
 

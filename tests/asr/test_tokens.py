@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from asr.alignment.tokens import tokenize
+from asr.text.tokens import tokenize
 from lm.text import fold
 
 
@@ -112,7 +112,7 @@ def test_any_text_gives_well_formed_tokens(english):
 
 def test_plain_words_need_no_slow_library():
     code = (
-        "import sys; from asr.alignment.tokens import tokenize; tokenize('Then I met Dr. Hill.', english=True);"
+        "import sys; from asr.text.tokens import tokenize; tokenize('Then I met Dr. Hill.', english=True);"
         "print({'num2words', 'nltk'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

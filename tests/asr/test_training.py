@@ -15,9 +15,10 @@ from toys import WORDS, sing, vocabulary_of, write_corpus
 import asr
 import lm
 from asr.corpus import read_corpus
-from asr.training import stages
+from asr.training import steps
 from asr.training.checkpoints import Checkpoint
 from asr.training.pronunciations import break_ties
+from asr.training.recipe import Update, recipe
 
 
 @pytest.mark.kernels
@@ -46,7 +47,7 @@ def test_neither_row_order_nor_jobs_changes_the_model(tmp_path, monkeypatch):
 def test_likelihood_rises_from_the_flat_start(toy_corpus, caplog):
     with caplog.at_level(logging.INFO, "asr"):
         asr.train(toy_corpus)
-    values = [float(value) for value in re.findall(r"monophones: log likelihood (\S+)", caplog.text)]
+    values = [float(value) for value in re.findall(r"monophones, .* log likelihood (\S+)", caplog.text)]
     assert values[:5] == sorted(values[:5]) and values[-1] > values[0] + 10
 
 
@@ -81,7 +82,7 @@ def test_a_file_fixed_after_an_interruption_is_read_again(toy_corpus, toy_model,
     samples, rate = soundfile.read(corpus / "0.wav")
     soundfile.write(corpus / "0.wav", samples[::-1], rate)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(stages, "tie_states", lambda *_: 1 / 0)
+        patch.setattr(steps, "tie_states", lambda *_: 1 / 0)
         asr.train(corpus / "corpus.tsv", work_dir=tmp_path / "model")
     shutil.copy2(toy_corpus.parent / "0.wav", corpus / "0.wav")
     asr.train(corpus / "corpus.tsv", work_dir=tmp_path / "model").save(tmp_path / "model")
@@ -139,7 +140,7 @@ def test_homophones_in_a_plain_list_go_to_the_one_that_was_spoken_more():
 
 @pytest.mark.kernels
 def test_the_full_recipe_with_mmi_runs_and_recognises(toy_corpus, monkeypatch, caplog):
-    monkeypatch.setattr(stages, "FULL_RECIPE_HOURS", 0)
+    monkeypatch.setattr("asr.training.recipe.FULL_RECIPE_HOURS", 0)
     with caplog.at_level(logging.INFO, "asr"):
         model = asr.train(toy_corpus)
     assert all(float(share) > 85 for share in re.findall(r"boosted MMI.* in (\S+)% of", caplog.text) or [0])
@@ -172,3 +173,21 @@ def test_the_stages_end_in_the_trained_model_and_each_has_its_history(toy_corpus
     assert stages[-1].model.history[-1].gaussians == stages[-1].model.gaussians
     stages[-1].model.save(tmp_path)
     assert contents(tmp_path) == contents(toy_model) and asr.Model.load(tmp_path).history == stages[-1].model.history
+
+
+@pytest.mark.parametrize(("hours", "mmi_rounds"), [(0.2, 0), (3, 4), (50, 2)])
+def test_the_recipe_only_reuses_posteriors_that_it_has_made(hours, mmi_rounds):
+    aligned, updates = set(), Counter()
+    for step in sum(recipe(hours, 40).values(), []):
+        if step.realign and step.data.hours == np.inf:
+            aligned.update(step.data.speeds)
+        assert step.realign or aligned.issuperset(step.data.speeds)
+        updates[step.update] += 1
+    assert updates[Update.MMI] == mmi_rounds and updates[Update.LATTICES] == bool(mmi_rounds)
+
+
+def test_the_language_is_saved(toy_corpus, toy_model, tmp_path, run_asr):
+    assert not asr.Model.load(toy_model).is_english
+    assert run_asr("train", toy_corpus, "--language", "en_GB", "--output", tmp_path).exit_code == 0
+    assert asr.Model.load(tmp_path).language_code == "en-gb" and asr.Model.load(tmp_path).is_english
+    assert "such as en" in run_asr("train", toy_corpus, "--language", "English", "--output", tmp_path).stderr

@@ -7,7 +7,7 @@ from toys import vocabulary_of
 
 import asr
 import lm
-from asr.words import read_word_list
+from asr.text.word_lists import read_word_list
 from lexicon import Lexicon, Pronunciation
 
 

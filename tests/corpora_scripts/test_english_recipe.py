@@ -202,7 +202,8 @@ def test_sources_that_need_a_local_copy_are_all_named_before_any_work(tmp_path):
 
 def test_the_recipe_runs_from_nothing_to_a_model_and_then_does_nothing_again(tmp_path, model, monkeypatch):
     pytest.importorskip("torch")
-    from asr.networks import detector, scenes
+    from asr.training.detectors import scenes
+    from asr.training.detectors import train as detector
     from corpora_scripts import english_networks, english_recipe, english_speech, mixed_lm
 
     small = {

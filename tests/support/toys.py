@@ -3,8 +3,8 @@
 import numpy as np
 import soundfile
 
-from asr.acoustic.hmms import Hmms
-from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.gmm.hmms import Hmms
+from asr.acoustic.gmm.mixtures import Mixtures
 from asr.acoustic.topology import Topology
 from asr.acoustic.tying import LEAF, LEFT, POSITION, RIGHT, Tying
 from asr.acoustic.vocabulary import FILLERS, Vocabulary

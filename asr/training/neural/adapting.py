@@ -6,9 +6,9 @@ import logging
 
 import numpy as np
 
-from asr.acoustic.diphones import LARGEST_SCORE
-from asr.acoustic.hybrid import Hybrid
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.acoustic.hybrid.diphones import LARGEST_SCORE
+from asr.acoustic.hybrid.model import Hybrid
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.training.neural.augmentation import Augmenter
 from asr.training.neural.backpropagation import differentiate
 from asr.training.neural.batches import CHUNK_FRAMES, Batches
@@ -17,8 +17,11 @@ from asr.training.neural.lfmmi import build_denominator, mmi_gradient
 
 log = logging.getLogger(__name__)
 
-_CHUNKS, _EPOCHS, _MOST_UPDATES = 8, 10, 400
-_RATE, _MOMENTUM = 0.0006, 0.8  # Each update moves a matrix by this share of its norm.
+_CHUNKS = 8
+_EPOCHS = 10
+_MOST_UPDATES = 400
+_RATE = 0.0006  # Each update moves a matrix by this share of its norm.
+_MOMENTUM = 0.8
 _NOISES = 24
 
 

@@ -7,9 +7,10 @@ import scipy.ndimage
 import scipy.signal
 import soxr
 
-from asr.acoustic.network import BANDS
+from asr.acoustic.hybrid.network import BANDS
 from asr.degrade import RATE, Noises
-from asr.features.mfcc import FRAMES_PER_SECOND, band_edges, mel_energies, mel_filterbank
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.mfcc import band_edges, mel_energies, mel_filterbank
 from asr.training.neural.examples import FINE_BANDS
 
 _F = np.float32
@@ -30,7 +31,8 @@ class Augmenter:
         With none, all the `noises` and rooms are made up.
         """
         rng = np.random.default_rng(0)
-        self.rate, self._filterbank = rate, mel_filterbank(rate, BANDS)
+        self.rate = rate
+        self._filterbank = mel_filterbank(rate, BANDS)
         self._centres = band_edges(rate, BANDS)[1:-1]
         clips = Noises(recordings, rng, noises).clips
         self._noises = np.stack([self._energies(clip) for clip in clips])
@@ -128,7 +130,8 @@ class Augmenter:
                 gain /= (1 + (rng.uniform(150, 350) / hertz) ** 8) * (1 + (hertz / rng.uniform(3200, 3600)) ** 24)
             rounding = 10 ** rng.uniform(-5.5, -3.5) * (hertz < 4000)  # Mu-law's noise follows the signal.
         else:
-            gain, rounding = 1.0 * (hertz < rng.uniform(3500, 7800)), 0 * hertz
+            gain = 1.0 * (hertz < rng.uniform(3500, 7800))
+            rounding = 0 * hertz
         leakage = 10 ** rng.uniform(-9, -5.5)
         passed = energies * (gain @ self._filterbank / self._filterbank.sum(axis=0)).astype(_F)
         floor = passed.sum(axis=1, keepdims=True) * ((rounding + leakage) @ self._filterbank / 100).astype(_F)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from asr.acoustic.network import EPSILON, AcousticNetwork, Block
-from asr.features.recurrent import Dense
+from asr.acoustic.hybrid.dense import Dense
+from asr.acoustic.hybrid.network import EPSILON, AcousticNetwork, Block
 
 Gradients = list[tuple[np.ndarray, np.ndarray]]  # (weights, their gradient)
 Backward = Callable[[np.ndarray, Gradients], np.ndarray]

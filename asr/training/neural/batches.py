@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.network import MARGIN, STEP, TRUNK_STEP, inputs_of
+from asr.acoustic.hybrid.network import MARGIN, STEP, TRUNK_STEP, inputs_of
 from asr.acoustic.vocabulary import SILENCE
 from asr.features.causal import RunningMean, usual_shape
-from asr.features.recurrent import Windows
+from asr.features.framing import Splicer
 from asr.training.neural.augmentation import Augmenter, mask, warp
 from asr.training.neural.examples import Examples
 from asr.training.neural.lfmmi import Numerators
 
 STEPS = 128  # in a chunk: 3.84 s
 CHUNK_FRAMES = STEPS * STEP
-_SLOWEST, _FASTEST = 0.7, 1.6
+_SLOWEST = 0.7
+_FASTEST = 1.6
 _TEMPO_KNOTS = 13  # in a chunk, between which its speed varies
 _MOST_PHONES = STEPS + 8
 
@@ -39,22 +40,27 @@ class Batches:
     ) -> None:
         """`diphone` leads into each of the examples' phones. `usual` is for RunningMean, and by default their own."""
         self._log_energies, self._labels = examples
-        self._diphone, self._augmenter, self._chunks, self._new_voices = diphone, augmenter, chunks, new_voices
+        self._diphone = diphone
+        self._augmenter = augmenter
+        self._chunks = chunks
+        self._new_voices = new_voices
         sample = self._log_energies[:: 1 + len(self._log_energies) // 20_000]
         self.usual = usual_shape(np.exp(sample, dtype=np.float32) @ warp(augmenter.rate)) if usual is None else usual
 
     def __call__(self, number: int) -> Batch:
-        rng, inputs = np.random.default_rng(number), []
+        rng = np.random.default_rng(number)
+        inputs = []
         diphones, steps = np.zeros((2, self._chunks, _MOST_PHONES), np.int32)
         counts = np.zeros(self._chunks, np.int32)
         previous = self._chunk(rng)[0]
         for row in range(self._chunks):
             energies, phones, first_steps = self._chunk(rng)
             counts[row] = len(phones)
-            diphones[row, : len(phones)], steps[row, : len(phones)] = self._diphone[phones], first_steps
+            diphones[row, : len(phones)] = self._diphone[phones]
+            steps[row, : len(phones)] = first_steps
             normalised = RunningMean(self.usual).push(self._augmenter.degraded(energies, previous, rng))
             mask(normalised, rng)
-            inputs.append(inputs_of(Windows(MARGIN, TRUNK_STEP, MARGIN).push(normalised, last=True)[0]))
+            inputs.append(inputs_of(Splicer(MARGIN, TRUNK_STEP, MARGIN).push(normalised, last=True)[0]))
             previous = energies
         return Batch(np.stack(inputs), Numerators(diphones, steps, counts))
 
@@ -87,11 +93,13 @@ class Batches:
     ) -> slice:
         """Put more of the first pause's frames into it, and move what follows. Returns where they are."""
         labels = self._labels
-        starts, ends = np.maximum(labels.first_frame[phones - 1], source[0]), labels.first_frame[phones]
+        starts = np.maximum(labels.first_frame[phones - 1], source[0])
+        ends = labels.first_frame[phones]
         pauses = np.flatnonzero((labels.phone[phones - 1] == SILENCE) & (ends - starts >= 15))
         if len(pauses) == 0:
             return slice(0)
-        start, end = starts[pauses[0]], ends[pauses[0]]
+        start = starts[pauses[0]]
+        end = ends[pauses[0]]
         at = int(np.searchsorted(source, (start + end) // 2))
         length = min(int(rng.integers(30, CHUNK_FRAMES + 60)), CHUNK_FRAMES - at)
         source[at + length :] = source[at : CHUNK_FRAMES - length].copy()

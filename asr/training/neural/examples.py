@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.diphones import ENTRY, LOOP
-from asr.acoustic.forward_backward import Alignment, forward_backward
+from asr._support.parallel import Workers
+from asr._support.storage import read_record, write_record
+from asr.acoustic.gmm.scorer import GmmScorer
 from asr.acoustic.graphs import expand, transcript_graph
-from asr.acoustic.mixtures import with_squares
-from asr.acoustic.network import BANDS
+from asr.acoustic.hybrid.diphones import ENTRY, LOOP
+from asr.acoustic.hybrid.network import BANDS
+from asr.acoustic.posteriors import Alignment
 from asr.acoustic.tying import (
     LEAF,
     LEFT,
@@ -25,14 +27,12 @@ from asr.acoustic.tying import (
     WORD_START,
     Tying,
 )
+from asr.acoustic.viterbi import viterbi
 from asr.acoustic.vocabulary import SILENCE
-from asr.audio import read_audio
 from asr.corpus import Utterance
-from asr.features.front_end import subtract_means, trim_digital_silence
-from asr.features.mfcc import FRAMES_PER_SECOND
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.recordings import Recording
 from asr.model import Model
-from asr.parallel import Workers
-from asr.storage import read_record, write_record
 from asr.training.shards import divide
 from asr.training.tree import ContextStatistics, tie_states
 from lm.arrays import offsets
@@ -43,6 +43,8 @@ from lm.text import words
 FINE_BANDS = 2 * BANDS + 1  # Each of the network's triangles is a sum of three of these, which can be warped first.
 _SEEN_EDGE = {ENTRY: WORD_START, LOOP: WORD_END}  # of its word
 _EDGE_FRAMES = 35  # of silence that are kept at each end of an utterance
+_OUTPUTS_FOR_AN_HOUR = 380
+_OUTPUTS_POWER = 0.33  # of the hours
 _LEAST_ENERGY = 1e-12
 _PHONE = np.dtype([("phone", "i4"), ("frames", "i4"), ("starts_word", "?"), ("starts_utterance", "?")])
 
@@ -78,10 +80,13 @@ class Aligned(NamedTuple):
         node, k = np.divmod(path.state, STATES_PER_PHONE)
         first = np.flatnonzero((k == 0) & (np.diff(path.state, prepend=-1) != 0))
         spoken = np.flatnonzero(path.phone != SILENCE)
-        low, high = (spoken[0] - _EDGE_FRAMES, spoken[-1] + 1 + _EDGE_FRAMES) if len(spoken) else (0, len(k))
-        bounds, contexts = np.append(first, len(k)).clip(low, high), path.context[node[first]]
+        low = spoken[0] - _EDGE_FRAMES if len(spoken) else 0
+        high = spoken[-1] + 1 + _EDGE_FRAMES if len(spoken) else len(k)
+        bounds = np.append(first, len(k)).clip(low, high)
+        contexts = path.context[node[first]]
         phones = np.zeros(len(first), _PHONE)
-        phones["phone"], phones["frames"] = contexts[:, PHONE], np.diff(bounds)
+        phones["phone"] = contexts[:, PHONE]
+        phones["frames"] = np.diff(bounds)
         phones["starts_word"] = contexts[:, POSITION] & WORD_START
         phones = phones[phones["frames"] > 0]
         phones["starts_utterance"][0] = True
@@ -94,9 +99,11 @@ def prepare_examples(utterances: Sequence[Utterance], model: Model, folder: Path
 
     If the `model` has a network already, the outputs are that one's.
     """
-    energies_path, labels_path = folder / "energies.bin", folder / "labels.npz"
+    energies_path = folder / "energies.bin"
+    labels_path = folder / "labels.npz"
     if not labels_path.exists():
-        phones, statistics = list[np.ndarray](), None
+        phones = list[np.ndarray]()
+        statistics = None
         with energies_path.open("wb") as stream:
             for shard, more in filter(None, workers.map(functools.partial(_align, model=model), divide(utterances))):
                 stream.writelines(each.log_energies.tobytes() for each in shard)
@@ -105,7 +112,7 @@ def prepare_examples(utterances: Sequence[Utterance], model: Model, folder: Path
         if statistics is None:
             raise InputError("no utterance could be aligned with its text; check that transcripts and audio match")
         hours = sum(int(own["frames"].sum()) for own in phones) / FRAMES_PER_SECOND / 3600
-        outputs = round(380 * hours**0.33)
+        outputs = round(_OUTPUTS_FOR_AN_HOUR * hours**_OUTPUTS_POWER)
         tying = model.hybrid.tying if model.hybrid else _tie(statistics, len(model.vocabulary.phone_names), outputs)
         with replacing(labels_path) as temporary:
             write_record(_labels(phones, tying), temporary)
@@ -132,14 +139,16 @@ def _tie(statistics: ContextStatistics, phones: int, outputs: int) -> Tying:
     tying = tie_states(statistics, phones, outputs + phones).tying
     used = tying.column == LEAF
     unused = slice(LOOP + 1, phones * STATES_PER_PHONE, STATES_PER_PHONE)
-    used[unused], tying.target[unused] = False, 0
+    used[unused] = False
+    tying.target[unused] = 0
     tying.target[used] = np.arange(used.sum())
     return _blind_to_the_other_edge(tying)
 
 
 def _blind_to_the_other_edge(tying: Tying) -> Tying:
     """The trees saw only half of each position. A search asks with all of it, and must get the same answers."""
-    members, state = tying.members.copy(), np.arange(len(tying.column)) % STATES_PER_PHONE
+    members = tying.members.copy()
+    state = np.arange(len(tying.column)) % STATES_PER_PHONE
     for node in np.flatnonzero(tying.column != LEAF).tolist():
         state[tying.target[node] : tying.target[node] + 2] = state[node]
         if tying.column[node] == POSITION:
@@ -149,34 +158,35 @@ def _blind_to_the_other_edge(tying: Tying) -> Tying:
 
 def _align(voices: list[list[Utterance]], *, model: Model) -> tuple[list[Aligned], ContextStatistics] | None:
     """Utterances that cannot be read or aligned are left out. The GMM's training has named them."""
-    front_end, shard, statistics = model.front_end, [], []
+    scorer = GmmScorer(model.acoustic)
+    shard = []
+    statistics = []
     for voice in voices:
-        heard = [(each, energies) for each in voice if (energies := _energies(each, model)).any()]
-        cepstra = subtract_means([front_end.to_cepstra([energies]) for _, energies in heard])
-        for (utterance, energies), rows in zip(heard, cepstra, strict=True):
-            frames = with_squares(front_end.features(rows))
+        readable = [(each, recording) for each in voice if (recording := _read(each, model))]
+        scored = scorer.score([recording for _, recording in readable])
+        for (utterance, recording), scores in zip(readable, scored, strict=True):
+            emissions = scores.emissions()
             graph = expand(transcript_graph([words(utterance.text or "")], model.vocabulary), model.vocabulary)
-            bounds = np.array([0, len(frames)])
-            path = forward_backward(graph, model.acoustic.hmms, frames, bounds, beams=(80.0, 300.0), viterbi=True)[0]
+            path, _ = viterbi(graph, emissions, beams=(80.0, 300.0))
             if len(path.frame):
-                shard.append(Aligned.of(energies, path))
-                statistics.append(_statistics(path, frames))
+                shard.append(Aligned.of(recording.energies, path))
+                statistics.append(_statistics(path, emissions.rows))
     return (shard, functools.reduce(operator.add, statistics)) if shard else None
 
 
-def _energies(utterance: Utterance, model: Model) -> np.ndarray:
-    rate = model.sample_rate
+def _read(utterance: Utterance, model: Model) -> Recording | None:
     try:
-        samples = read_audio(utterance.audio, rate, channel=utterance.channel, start=utterance.start, end=utterance.end)
+        recording = Recording.read(utterance, model.front_end, finer=FINE_BANDS)
     except InputError:
-        samples = np.zeros(0, np.float32)
-    return model.front_end.energies(trim_digital_silence(samples)[0], FINE_BANDS)
+        return None
+    return recording if recording.frames else None
 
 
 def _statistics(path: Alignment, frames: np.ndarray) -> ContextStatistics:
     """An entry knows only what came before it, and a loop only what comes next. That keeps the denominator small."""
     node, k = np.divmod(path.state, STATES_PER_PHONE)
-    contexts, entering = path.context[node], k == 0
+    contexts = path.context[node]
+    entering = k == 0
     contexts[:, POSITION] &= np.where(entering, _SEEN_EDGE[ENTRY], _SEEN_EDGE[LOOP])
     contexts[entering, RIGHT] = contexts[~entering, LEFT] = SILENCE
     return ContextStatistics.of(path, contexts, np.where(entering, ENTRY, LOOP), frames)

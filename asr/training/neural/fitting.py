@@ -12,24 +12,28 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from asr.acoustic.diphones import LARGEST_SCORE
-from asr.acoustic.network import STEP, AcousticNetwork
+from asr._support.parallel import Workers
+from asr.acoustic.hybrid.diphones import LARGEST_SCORE
+from asr.acoustic.hybrid.network import STEP, AcousticNetwork
 from asr.acoustic.tying import LEAF
-from asr.features.mfcc import FRAMES_PER_SECOND
-from asr.parallel import Workers
+from asr.features.framing import FRAMES_PER_SECOND
 from asr.training.neural.augmentation import Augmenter
 from asr.training.neural.batches import CHUNK_FRAMES, STEPS, Batch, Batches
 from asr.training.neural.examples import Examples
 from asr.training.neural.layers import TrainableNetwork
 from asr.training.neural.lfmmi import Numerators, build_denominator, mmi_gradient
-from asr.training.neural.optimiser import Muon
+from asr.training.neural.optimiser import Precision, muon
 from lm.files import replacing
 
 log = logging.getLogger(__name__)
 
-CROSS_ENTROPY, MMI = "network, cross-entropy", "network, lattice-free MMI"
+CROSS_ENTROPY = "network, cross-entropy"
+MMI = "network, lattice-free MMI"
+# These were chosen with networks of train-clean-5, on dev-quick.
 _CROSS_ENTROPY_SHARE = 0.1  # of the updates
-_MUON_RATE, _ADAM_RATE, _WARM_UP = 0.008, 0.003, 60
+_MUON_RATE = 0.008
+_ADAM_RATE = 0.003
+_WARM_UP = 60
 _FORGETTINGS = 6  # Weight decay is set to shrink a weight by e this many times in a run.
 _CLASSIFIER_WEIGHT = 0.15  # of cross-entropy beside MMI
 _SCORE_PENALTY = 2e-5  # on the scores' squares, which MMI alone would let drift
@@ -50,7 +54,8 @@ class Plan(NamedTuple):
         width = 32 * round(np.clip(4.3 * hours**0.2, 3, 12))
         blocks, chunks = (10, 32) if hours > 2 else (6, 16)
         if start:
-            width, blocks = len(start.entry.bias), len(start.trunk)
+            width = len(start.entry.bias)
+            blocks = len(start.trunk)
         epochs = epochs or float(np.clip(115 * hours**-0.4, 8, 200))
         batch_hours = chunks * CHUNK_FRAMES / FRAMES_PER_SECOND / 3600
         return cls(width, blocks, chunks, max(2, round(epochs * hours / batch_hours)), start)
@@ -62,7 +67,9 @@ class Fitter:
     def __init__(
         self, examples: Examples, augmenter: Augmenter, plan: Plan, checkpoint: Path, workers: Workers
     ) -> None:
-        self._plan, self._checkpoint, self._workers = plan, checkpoint, workers
+        self._plan = plan
+        self._checkpoint = checkpoint
+        self._workers = workers
         self._graph, diphone = build_denominator(examples.labels)
         usual = plan.start.usual if plan.start else None
         self._batches = Batches(examples, diphone, augmenter, plan.chunks, usual=usual)
@@ -79,7 +86,7 @@ class Fitter:
         matrices = self._network.hidden_matrices()
         others = [each for each in self._network.parameters() if all(each is not matrix for matrix in matrices)]
         decay = min(0.2, _FORGETTINGS / (_MUON_RATE * plan.updates))
-        self._muon = Muon(matrices, decay, self._dtype)
+        self._muon = muon(matrices, decay)
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
         self._parts: list[Any] = [self._network, self._muon, self._adam]
         self._done = 0
@@ -99,7 +106,9 @@ class Fitter:
         yield MMI, self._network.export(self._batches.usual)
 
     def _run(self, stage: str, end: int) -> None:
-        losses, reported, threads = [], time.monotonic(), torch.get_num_threads()
+        losses = []
+        reported = time.monotonic()
+        threads = torch.get_num_threads()
         torch.set_num_threads(self._workers.count)
         torch.set_flush_denormal(True)
         try:
@@ -110,7 +119,8 @@ class Fitter:
                     minutes = seconds / len(losses) * (self._plan.updates - self._done) / 60
                     news = self._done, self._plan.updates, stage, np.mean(losses), minutes
                     log.info("Update %d of %d, %s: loss %.3f, about %.0f min to go", *news)
-                    losses, reported = [], time.monotonic()
+                    losses = []
+                    reported = time.monotonic()
         finally:
             torch.set_flush_denormal(False)
             torch.set_num_threads(threads)
@@ -124,20 +134,24 @@ class Fitter:
             hidden = network(torch.from_numpy(batch.inputs).to(self._device)).transpose(0, 1).contiguous()
             if stage == CROSS_ENTROPY:
                 loss = self._cross_entropy(hidden, batch.numerators.outputs(self._graph, STEPS))
-                outcomes, gradients, reported = [loss], [torch.ones_like(loss)], loss.item()
+                outcomes = [loss]
+                gradients = [torch.ones_like(loss)]
+                reported = loss.item()
             else:
                 scores = torch.addmm(network.exit.bias[:, None], network.exit.weight, hidden.flatten(0, 1).T)
                 scores = scores.unflatten(1, hidden.shape[:2])
                 gradient, reported, likeliest = self._mmi(scores.detach(), batch.numerators)
                 some = slice(self._done % 3, None, 3)  # Neighbouring steps say much the same.
                 loss = self._cross_entropy(hidden[some], likeliest[some])
-                outcomes, gradients = [scores, loss], [gradient, torch.full_like(loss, _CLASSIFIER_WEIGHT)]
+                outcomes = [scores, loss]
+                gradients = [gradient, torch.full_like(loss, _CLASSIFIER_WEIGHT)]
         torch.autograd.backward(outcomes, gradients)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         share = min((self._done + 1) / _WARM_UP, 1, 1.25 * (1 - self._done / self._plan.updates))
         for optimiser, rate in (self._muon, _MUON_RATE), (self._adam, _ADAM_RATE):
             optimiser.param_groups[0]["lr"] = share * rate
-            optimiser.step()
+            with Precision(self._dtype):
+                optimiser.step()
         self._done += 1
         return reported
 

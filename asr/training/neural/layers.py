@@ -1,4 +1,4 @@
-"""`asr.acoustic.network` in PyTorch."""
+"""`asr.acoustic.hybrid.network` in PyTorch."""
 
 from typing import Any
 
@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asr.acoustic.network import EPSILON, INPUTS, AcousticNetwork, Block
-from asr.features.recurrent import Dense
+from asr.acoustic.hybrid.dense import Dense
+from asr.acoustic.hybrid.network import EPSILON, INPUTS, AcousticNetwork, Block
 
-_TAPS, _EXPANSION = 5, 3
+_TAPS = 5
+_EXPANSION = 3
 _LOOKING_BLOCKS = 4  # Each sees one trunk step ahead, which makes 0.29 s in all.
 _DROPOUT = 0.25  # Each channel of a chunk is scaled by 1 plus or minus up to this.
 
@@ -27,7 +28,8 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
         rows, taps = context.saved_tensors
-        behind, steps = _TAPS - 1 - context.ahead, rows.shape[1]
+        behind = _TAPS - 1 - context.ahead
+        steps = rows.shape[1]
         padded = functional.pad(rows, (0, 0, behind, context.ahead))
         of_taps = [(gradient * padded[:, k : k + steps]).sum((0, 1)) for k in range(_TAPS)]
         return _convolved(gradient, taps.flip(0), behind), torch.stack(of_taps), None
@@ -35,7 +37,8 @@ class _Convolution(torch.autograd.Function):
 
 def _convolved(rows: Tensor, taps: Tensor, ahead: int) -> Tensor:
     """As an image one pixel high with its channels last, which is the quickest layout on a CPU."""
-    image, kernels = rows[:, None].permute(0, 3, 1, 2), taps.T[:, None, None].contiguous()
+    image = rows[:, None].permute(0, 3, 1, 2)
+    kernels = taps.T[:, None, None].contiguous()
     convolved = functional.conv2d(image, kernels, groups=len(kernels), padding=(0, _TAPS - 1))
     return convolved.permute(0, 2, 3, 1)[:, 0, ahead : ahead + rows.shape[1]]
 
@@ -79,7 +82,8 @@ class TrainableNetwork(nn.Module):
         self.trunk = nn.ModuleList(TrainableBlock(width, int(number in looking)) for number in range(blocks))
         self.split = nn.Linear(width, 2 * top_width)
         self.top = nn.ModuleList([TrainableBlock(top_width, 0)])
-        self.classifier, self.exit = nn.Linear(top_width, outputs), nn.Linear(top_width, outputs)
+        self.classifier = nn.Linear(top_width, outputs)
+        self.exit = nn.Linear(top_width, outputs)
         nn.init.zeros_(self.classifier.weight)
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Lattice-free maximum mutual information (Povey and others, 2016): log P(the right phones | audio), and its gradient.
+"""Lattice-free maximum mutual information (LF-MMI; Povey and others, 2016): log P(the right phones | audio).
 
 The numerator sums over the ways to time the right phones, and the denominator over all phones, weighted by a phone
 trigram. The gradient for an output at a step is its occupancy in the first less that in the second.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.diphones import PhoneCounts, numbered, outputs_of
+from asr.acoustic.hybrid.diphones import PhoneCounts, numbered, outputs_of
 from asr.acoustic.vocabulary import SILENCE
 from asr.training.neural.examples import Labels
 from lm.arrays import offsets
@@ -66,11 +66,13 @@ def count_phones(labels: Labels) -> PhoneCounts:
 def build_denominator(labels: Labels, earlier: PhoneCounts | None = None) -> tuple[Denominator, np.ndarray]:
     """The graph for the labels' phones and any `earlier` ones, and the diphone that leads into each of the former."""
     known = PhoneCounts(*map(np.concatenate, zip(count_phones(labels), *[earlier] * bool(earlier), strict=True)))
-    ends, counts = np.concatenate(known.diphones), known.counts
+    ends = np.concatenate(known.diphones)
+    counts = known.counts
     keys, first, numbers = np.unique(numbered(ends), return_index=True, return_inverse=True)
     source, target = np.split(numbers, 2)
     uses = np.bincount(source, counts, len(keys))
-    probability, initial = counts / uses[source], (uses + 1) / (uses + 1).sum()
+    probability = counts / uses[source]
+    initial = (uses + 1) / (uses + 1).sum()
     incoming, outgoing = (_arcs(*pair, probability, len(keys)) for pair in [(target, source), (source, target)])
     graph = Denominator(*outputs_of(ends[first], labels.tying), initial.astype(_F), incoming, outgoing)
     return graph, np.searchsorted(keys, numbered(_diphones(labels))).astype(np.int32)
@@ -82,9 +84,11 @@ def _diphones(labels: Labels) -> np.ndarray:
 
 def _arcs(row: np.ndarray, other: np.ndarray, probability: np.ndarray, rows: int) -> Arcs:
     padding = np.repeat(np.arange(rows), -np.bincount(row, minlength=rows) % _TOGETHER)
-    row, zeros = np.append(row, padding), np.zeros(len(padding))
+    row = np.append(row, padding)
+    zeros = np.zeros(len(padding))
     order = np.argsort(row, kind="stable")
-    other, probability = np.append(other, zeros)[order], np.append(probability, zeros)[order]
+    other = np.append(other, zeros)[order]
+    probability = np.append(probability, zeros)[order]
     return Arcs(offsets(np.bincount(row, minlength=rows)), other.astype(np.int32), probability.astype(_F))
 
 
@@ -97,8 +101,10 @@ class Gradient(NamedTuple):
 def mmi_gradient(graph: Denominator, numerators: Numerators, likelihoods: np.ndarray) -> Gradient:
     """`likelihoods` are the exponentials of the network's scores, float32 (outputs, steps, chunks)."""
     _, steps, chunks = likelihoods.shape
-    gradient, likeliest = np.zeros_like(likelihoods), np.zeros((steps, chunks), np.int64)
-    alphas, scales = np.empty((steps + 1, len(graph.entry), chunks), _F), np.empty((steps + 1, chunks), _F)
+    gradient = np.zeros_like(likelihoods)
+    likeliest = np.zeros((steps, chunks), np.int64)
+    alphas = np.empty((steps + 1, len(graph.entry), chunks), _F)
+    scales = np.empty((steps + 1, chunks), _F)
     work = np.empty((2, len(graph.entry), chunks), _F)
     _denominator_forward(graph, likelihoods, alphas, scales, work[0])
     _denominator_backward(graph, likelihoods, alphas, scales, work, np.empty(chunks, _F), gradient)
@@ -119,19 +125,24 @@ def _denominator_forward(
     scales[0] = 1
     for t in range(likelihoods.shape[1]):
         for d in range(diphones):
-            alpha, entry, out = alphas[t, d], likelihoods[graph.entry[d], t], entered[d]
+            alpha = alphas[t, d]
+            entry = likelihoods[graph.entry[d], t]
+            out = entered[d]
             for c in range(chunks):
                 out[c] = alpha[c] * entry[c]
         total = scales[t + 1]
         for d in range(diphones):
-            alpha, loop, out = alphas[t, d], likelihoods[graph.loop[d], t], alphas[t + 1, d]
+            alpha = alphas[t, d]
+            loop = likelihoods[graph.loop[d], t]
+            out = alphas[t + 1, d]
             for c in range(chunks):
                 out[c] = alpha[c] * loop[c]
             _add_arcs(graph.incoming, d, entered, out)
             for c in range(chunks):
                 total[c] += out[c]
         for d in range(diphones):
-            out, leaked = alphas[t + 1, d], _F(LEAK) * graph.initial[d]
+            out = alphas[t + 1, d]
+            leaked = _F(LEAK) * graph.initial[d]
             for c in range(chunks):
                 out[c] = out[c] * _F(1 - LEAK) / total[c] + leaked
 
@@ -147,29 +158,36 @@ def _denominator_backward(
     gradient: np.ndarray,
 ) -> None:
     """Subtract each output's occupancy from the `gradient`."""
-    betas, later = work[0], work[1]
+    betas = work[0]
+    later = work[1]
     diphones, chunks = betas.shape
     betas[:] = 1
     for t in range(likelihoods.shape[1] - 1, -1, -1):
         leaked[:] = 0
         for d in range(diphones):
-            beta, share = betas[d], _F(LEAK) * graph.initial[d]
+            beta = betas[d]
+            share = _F(LEAK) * graph.initial[d]
             for c in range(chunks):
                 leaked[c] += share * beta[c]
         scale = scales[t + 1]
         for d in range(diphones):
-            beta, out = betas[d], later[d]
+            beta = betas[d]
+            out = later[d]
             for c in range(chunks):
                 out[c] = (_F(1 - LEAK) * beta[c] + leaked[c]) / scale[c]
                 beta[c] = 0
         for d in range(diphones):
-            alpha, beta, staying = alphas[t, d], betas[d], later[d]
+            alpha = alphas[t, d]
+            beta = betas[d]
+            staying = later[d]
             _add_arcs(graph.outgoing, d, later, beta)
-            likelihood, out = likelihoods[graph.entry[d], t], gradient[graph.entry[d], t]
+            likelihood = likelihoods[graph.entry[d], t]
+            out = gradient[graph.entry[d], t]
             for c in range(chunks):
                 beta[c] *= likelihood[c]
                 out[c] -= alpha[c] * beta[c]
-            likelihood, out = likelihoods[graph.loop[d], t], gradient[graph.loop[d], t]
+            likelihood = likelihoods[graph.loop[d], t]
+            out = gradient[graph.loop[d], t]
             for c in range(chunks):
                 looping = likelihood[c] * staying[c]
                 beta[c] += looping
@@ -179,7 +197,8 @@ def _denominator_backward(
 @inlined
 def _add_arcs(arcs: Arcs, row: int, values: np.ndarray, out: np.ndarray) -> None:
     for arc in range(unsigned(arcs.first[row]), unsigned(arcs.first[row + 1]), _TOGETHER):
-        other, p = arcs.other[arc:], arcs.probability[arc:]
+        other = arcs.other[arc:]
+        p = arcs.probability[arc:]
         v0, v1 = values[unsigned(other[0])], values[unsigned(other[1])]
         v2, v3 = values[unsigned(other[2])], values[unsigned(other[3])]
         p0, p1, p2, p3 = p[0], p[1], p[2], p[3]
@@ -198,8 +217,13 @@ def _numerator(
     likeliest: np.ndarray,
 ) -> float:
     """Add one chunk's occupancies to the `gradient`, and return its log likelihood. State i awaits phone i."""
-    count, diphone, step = numerators.count[chunk], numerators.diphone[chunk], numerators.step[chunk]
-    steps, alphas, betas, log_likelihood = likelihoods.shape[1], trellis[0], trellis[1], 0.0
+    count = numerators.count[chunk]
+    diphone = numerators.diphone[chunk]
+    step = numerators.step[chunk]
+    steps = likelihoods.shape[1]
+    alphas = trellis[0]
+    betas = trellis[1]
+    log_likelihood = 0.0
     trellis[:] = 0
     for i in range(count):
         alphas[0, i] = graph.initial[diphone[i]] if i == 0 or step[i - 1] < TOLERANCE else 0.0
@@ -217,16 +241,19 @@ def _numerator(
         betas[t, count] = total  # a spare cell
     betas[steps, :count] = 1
     for t in range(steps - 1, -1, -1):
-        most, total = 0.0, betas[t, count]
+        most = 0.0
+        total = betas[t, count]
         for i in range(count):
             if alphas[t, i] > 0:
                 staying, entering = _moves(graph, numerators, chunk, likelihoods, t, i)
-                staying, entering = staying * betas[t + 1, i] / total, entering * betas[t + 1, i + 1] / total
+                staying = staying * betas[t + 1, i] / total
+                entering = entering * betas[t + 1, i + 1] / total
                 betas[t, i] = staying + entering
                 for output, beta in (graph.loop[diphone[i]], staying), (graph.entry[diphone[i]], entering):
                     gradient[output, t, chunk] += alphas[t, i] * beta
                     if alphas[t, i] * beta > most:
-                        most, likeliest[t, chunk] = alphas[t, i] * beta, output
+                        most = alphas[t, i] * beta
+                        likeliest[t, chunk] = output
     return log_likelihood
 
 
@@ -235,7 +262,9 @@ def _moves(
     graph: Denominator, numerators: Numerators, chunk: int, likelihoods: np.ndarray, t: int, i: int
 ) -> tuple[float, float]:
     """The weights of staying in state i at step t, and of entering its phone. The last phone is never entered."""
-    d, due, is_last = numerators.diphone[chunk, i], numerators.step[chunk, i], i == numerators.count[chunk] - 1
+    d = numerators.diphone[chunk, i]
+    due = numerators.step[chunk, i]
+    is_last = i == numerators.count[chunk] - 1
     staying = likelihoods[graph.loop[d], t, chunk] if t < due + TOLERANCE or is_last else 0.0
     if t < due - TOLERANCE or is_last:
         return staying, 0.0

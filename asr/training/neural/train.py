@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.hybrid import Hybrid, Tuning
-from asr.audio import read_audio
-from asr.confidence import GMM_WEIGHTS
+from asr._support.parallel import Workers, open_workers
+from asr.acoustic.hybrid.model import Hybrid, Tuning
+from asr.audio.reading import read_audio
 from asr.corpus import Utterance
 from asr.corpus.clips import utterances_in
+from asr.decoding.confidence import GMM_WEIGHTS
 from asr.degrade import RATE
 from asr.model import Model
-from asr.parallel import Workers, open_workers
 from asr.recognizer import Recognizer
 from asr.scoring import score
 from asr.training.neural.augmentation import Augmenter
@@ -38,7 +38,8 @@ USUAL_TUNING = Tuning(
     beams=np.array([8, 11, 14], np.float32),
     confidence=GMM_WEIGHTS.astype(np.float32),  # These measure as well as weights fitted to a network.
 )
-_HELD_OUT_ONE_IN, _HELD_OUT_WORDS = 20, 1500
+_HELD_OUT_ONE_IN = 20
+_HELD_OUT_WORDS = 1500
 # The held-out voices were in training, which flatters the GMM: on new ones its errors rise by this much more.
 _KNOWN_VOICES = 1.1
 
@@ -109,7 +110,8 @@ def network_stages(
 def with_better_default(model: Model, held_out: Sequence[Utterance], lm: NgramModel, jobs: int | None) -> Model:
     """The default is the scorer that should err less on new voices. The `lm` has not seen the `held_out` texts."""
     alone = [dataclasses.replace(each, speaker=None) for each in held_out]
-    said, rates = {each.id: each.text or "" for each in alone}, {}
+    said = {each.id: each.text or "" for each in alone}
+    rates = {}
     if not any(map(words, said.values())):
         log.info("There is too little speech to compare the scorers, so the GMM is the default")
         return dataclasses.replace(model, prefers_gmm=True)

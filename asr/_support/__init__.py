@@ -1,0 +1,1 @@
+"""Plumbing that every package uses: flat arrays, files of records, and threads."""

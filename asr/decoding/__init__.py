@@ -1,0 +1,1 @@
+"""From audio to words: speech -> scores -> search -> result, for dictation, grammars and turns."""

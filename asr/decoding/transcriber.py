@@ -1,0 +1,146 @@
+"""From audio to transcripts, for any job and any scorer, a run at a time so that memory does not grow with length."""
+
+import collections
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asr._support.parallel import IN_TURN, Workers
+from asr.acoustic.scorer import Scorer
+from asr.activity.detection import Detection, Frames
+from asr.activity.detectors import Detector
+from asr.activity.gate import Speech, speech_pieces
+from asr.activity.smoothing import Smoothing
+from asr.corpus.given import Audio, sample_blocks, start_of
+from asr.decoding.decoder import Decoder, prefix_tree_for
+from asr.decoding.job import Finished, Job
+from asr.features.framing import FRAMES_PER_SECOND
+from asr.features.front_end import FrontEnd
+from asr.features.pieces import runs_of
+from asr.features.recordings import Recording
+from asr.results import Transcript
+from asr.search.settings import SearchSettings
+
+# A clip of one word gives the detector little to go on, so it gets the benefit of the doubt.
+_CLIP_FRAMES = 2 * FRAMES_PER_SECOND
+_FOR_CLIPS = Smoothing(onset=0.1, offset=0.1, least_pause=2.0, least_speech=0.05, padding=1.0)
+# See `unless_noise`.
+_SURE_FRAMES = 20
+_SURE_SPEECH = 0.97
+_SURE_WORDS = 0.5
+
+
+class Piece(NamedTuple):
+    """Speech that is short enough to search at once."""
+
+    recording: Recording
+    probabilities: np.ndarray  # (frames): the detector's
+    speaker: str | None = None  # if that is known
+    source: int = 0  # the number of the audio that it is from, among several
+
+    @property
+    def frames(self) -> int:
+        return self.recording.frames
+
+    def part(self, first: int, end: int) -> "Piece":
+        return self._replace(recording=self.recording.part(first, end), probabilities=self.probabilities[first:end])
+
+
+class Transcriber:
+    """Immutable, apart from its stock of decoders. Threads may share one."""
+
+    def __init__(
+        self, front_end: FrontEnd, detector: Detector, scorer: Scorer, job: Job, settings: SearchSettings
+    ) -> None:
+        self.front_end = front_end
+        self.detector = detector
+        self.scorer = scorer
+        self.job = job
+        self.settings = settings
+        self._tree = prefix_tree_for(job.prior, settings)
+        self._idle: list[Decoder] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers make their own searches."""
+        return Transcriber, (self.front_end, self.detector, self.scorer, self.job, self.settings)
+
+    def detection(self) -> Detection:
+        """A new pass of the front end and the detector, for one signal."""
+        return Detection(self.detector, self.front_end.stream(self.scorer.finer_bands))
+
+    def pieces(self, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> Iterator[Piece]:
+        """The speech in some audio, as it is read."""
+        rate = self.front_end.sample_rate
+        start = start_of(audio)
+        samples = 0
+        clip: list[Frames] = []
+
+        def counted() -> Iterator[np.ndarray]:
+            nonlocal samples
+            for block in sample_blocks(audio, rate, sample_rate, channel):
+                samples += len(block)
+                yield block
+
+        def detected() -> Iterator[Frames]:
+            for frames in self.detection().scan(counted()):
+                clip[:] = [*clip, frames] if samples * FRAMES_PER_SECOND <= _CLIP_FRAMES * rate else []
+                yield frames
+
+        def piece(speech: Speech) -> Piece:
+            begin = start + speech.start
+            end = min(start + samples / rate, begin + speech.frames / FRAMES_PER_SECOND)
+            return Piece(Recording(self.front_end, speech.energies, begin, end), speech.probabilities)
+
+        found = False
+        for speech in speech_pieces(detected(), self.detector.for_decoding):
+            found = True
+            yield piece(speech)
+        if not found:
+            yield from map(piece, speech_pieces(clip, _FOR_CLIPS))
+
+    def transcribe(self, pieces: Iterable[Piece], workers: Workers) -> dict[int, Transcript]:
+        """A transcript for each source that has any speech. The `workers` decode runs while later ones are read."""
+        sounding = (piece for piece in pieces if piece.recording.energies.any())
+        runs = runs_of(sounding, frames=lambda piece: piece.frames, speaker=lambda piece: piece.speaker)
+        first_two = collections.deque(itertools.islice(runs, 2))
+        workers = workers if len(first_two) > 1 else IN_TURN  # A lone run would gain nothing from another thread.
+        ahead = (first_two.popleft() for _ in range(len(first_two)))
+        results = workers.map(self._decode_run, itertools.chain(ahead, runs))
+        parts = collections.defaultdict(list)
+        for source, _, transcript in sorted(itertools.chain.from_iterable(results), key=lambda result: result[:2]):
+            parts[source].append(transcript)
+        return {source: Transcript.joined(own) for source, own in parts.items()}
+
+    @contextlib.contextmanager
+    def decoder(self) -> Iterator[Decoder]:
+        """One that no other thread is using."""
+        try:
+            decoder = self._idle.pop()
+        except IndexError:
+            decoder = Decoder(self.job.prior, self.settings, self._tree)
+        yield decoder
+        self._idle.append(decoder)
+
+    def _decode_run(self, run: Sequence[Piece]) -> list[tuple[int, float, Transcript]]:
+        """The source, start and transcript of each piece."""
+        results = []
+        with self.decoder() as decoder:
+            first_pass = decoder.first_pass if self.settings.adapt else None
+            recordings = [piece.recording for piece in run]
+            scored = self.scorer.score(recordings, first_pass, one_voice=run[0].speaker is not None)
+            for piece, scores in zip(run, scored, strict=True):
+                search = decoder.search(scores.topology)
+                best = search.decode(scores.blocks())
+                transcript = self.job.result(Finished(search, best, piece.recording.start, piece.recording.end))
+                results.append((piece.source, piece.recording.start, unless_noise(transcript, piece.probabilities)))
+        return results
+
+
+def unless_noise(transcript: Transcript, probabilities: np.ndarray) -> Transcript:
+    """No words, if the detector was never sure that this is speech and the recogniser is not sure of its words."""
+    if not transcript.words or np.sort(probabilities)[-_SURE_FRAMES:].mean() >= _SURE_SPEECH:
+        return transcript
+    return transcript if np.mean([word.confidence for word in transcript.words]) >= _SURE_WORDS else Transcript(())

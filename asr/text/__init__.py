@@ -1,0 +1,1 @@
+"""Text normalisation: written tokens, their spoken forms, and spoken numbers as digits."""

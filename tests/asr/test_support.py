@@ -1,0 +1,102 @@
+"""Threads, files of records, and what the kernels rely on."""
+
+import configparser
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+import numba
+import pytest
+import threadpoolctl
+from packaging.requirements import Requirement
+
+import lm
+from asr._support.parallel import one_blas_thread
+from asr._support.storage import read_record, write_record
+from lm import automaton, jit
+
+
+def blas_threads():
+    return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+
+def test_overlapping_threads_give_blas_its_threads_back():
+    entered, may_leave = threading.Event(), threading.Event()
+
+    def hold():
+        with one_blas_thread():
+            entered.set()
+            may_leave.wait()
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        other = threading.Thread(target=hold)
+        other.start()
+        entered.wait()
+        with one_blas_thread():
+            may_leave.set()
+            other.join()
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}
+
+
+class Names(NamedTuple):
+    names: tuple[str, ...]
+
+
+@pytest.mark.parametrize("names", [(), ("",), ("", ""), ("a",), ("é", "", "b")])
+def test_a_tuple_of_strings_is_read_back_as_it_was(tmp_path, names):
+    write_record(Names(names), tmp_path / "a.npz")
+    assert read_record(Names, tmp_path / "a.npz") == Names(names)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from asr.package.module import name",
+        "from asr.package import module",
+        "from asr.package import other, module as short",
+        "from asr.package import (\n    other,\n    module,\n)",
+        "import asr.package.module",
+        "def late():\n    from asr.package import module",
+    ],
+)
+def test_a_fingerprint_follows_every_kind_of_import(tmp_path, monkeypatch, statement):
+    prints = []
+    for version in "one", "two":
+        (package := tmp_path / version / "asr/package").mkdir(parents=True)
+        (package / "__init__.py").write_text("")
+        (package / "module.py").write_text(f"name = {version!r}")
+        (package / "user.py").write_text(statement)
+        monkeypatch.setattr(jit, "_SOURCE_ROOT", tmp_path / version)
+        monkeypatch.setattr(jit, "_source", jit._source.__wrapped__ if version == "one" else jit._source)
+        prints.append(jit.fingerprint.__wrapped__("asr.package.user"))
+    assert prints[0] != prints[1]
+
+
+def test_numbas_private_parts_work_in_the_newest_version_that_may_be_installed():
+    """To raise the bound, install the new numba and see that this and the kernels' tests pass."""
+    (settings := configparser.ConfigParser()).read(Path(__file__).parents[2] / "setup.cfg")
+    (allowed,) = (
+        Requirement(line).specifier for line in settings["options"]["install_requires"].split() if "numba" in line
+    )
+    major, minor = numba.version_info.short
+    assert numba.__version__ in allowed and "1.0" not in allowed and f"{major}.{minor + 1}" not in allowed
+    assert automaton.step.targetoptions["_nrt"] is False and "load_overload" in vars(automaton.step._cache)
+
+
+def test_kernels_run_without_numbas_private_parts(tmp_path):
+    code = """if True:
+        import types, numba, numpy
+        numba.core.cpu.CPUTargetOptions = None
+        from lm import jit, train
+        jit._load_quickly(types.SimpleNamespace())
+        from lm.automaton import step
+        assert "_nrt" not in step.targetoptions
+        print(round(step(train([["a"]]).automaton, 0, 1)[0], 3))
+    """
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    expected = automaton.step(lm.train([["a"]]).automaton, 0, 1)[0]
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=environment)) == round(expected, 3)
