@@ -21,7 +21,9 @@ class DenseHmm(NamedTuple):
     output: np.ndarray  # (states): which of a scorer's outputs each emits
 
     @classmethod
-    def of(cls, graph: TriphoneGraph, topology: Topology) -> "DenseHmm":
+    def of(cls, graph: TriphoneGraph, topology: Topology, *, viterbi: bool = False) -> "DenseHmm":
+        """Where two arcs join the same states, their weights add up or, for `viterbi`, the larger counts."""
+        merge = np.maximum if viterbi else np.add
         output = topology.tying.states(graph.context).ravel()
         initial = np.bincount(STATES_PER_PHONE * graph.start_node, graph.start_weight, len(output))
         transitions = np.zeros((len(output), len(output)))
@@ -30,13 +32,13 @@ class DenseHmm(NamedTuple):
             state = STATES_PER_PHONE * node + k
             leave = float(topology.leave[output[state]])
             if topology.loops[k]:
-                transitions[state, state] += topology.stay[output[state]]
+                transitions[state, state] = topology.stay[output[state]]
             if k + 1 < topology.states:
-                transitions[state, state + 1] += leave
+                transitions[state, state + 1] = leave
             if topology.exits[k]:
                 final[state] = leave * graph.final_weight[node]
                 for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
-                    transitions[state, STATES_PER_PHONE * graph.target[edge]] += leave * graph.weight[edge]
+                    merge.at(transitions, (state, STATES_PER_PHONE * graph.target[edge]), leave * graph.weight[edge])
         return cls(initial, transitions, final, output)
 
 

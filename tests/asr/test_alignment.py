@@ -109,7 +109,7 @@ def test_chunks_cover_the_audio_and_hold_each_anchor_whole(seed):
     anchors = np.cumsum(rng.choice([0, 10, 30, 9000], (300, 2), p=[0.3, 0.3, 0.39, 0.01]) + [0, 3]).reshape(-1, 2)
     frames = anchors[-1, 1] + rng.integers(20_000)
     anchors[np.repeat(rng.random(30) < seed / 19, 10)] = -1
-    chunks = list(cut_into_chunks(anchors, rng.random(frames)))
+    chunks = list(cut_into_chunks(anchors, rng.random((frames, 1))))
     assert [chunk.first for chunk in chunks] + [frames] == [0] + [chunk.end for chunk in chunks]
     assert (
         np.concatenate([chunk.tokens[chunk.anchored] for chunk in chunks]).tolist()

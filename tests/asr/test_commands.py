@@ -128,13 +128,13 @@ def test_pocketsphinxs_recordings_match_their_grammars(english, data):
 
 @pytest.fixture(scope="module")
 def spotter(english):
-    return asr.Spotter(["children", "Down to the river", "chilldren playing", "submarine"], english.model)
+    return asr.Spotter(["water", "Down to the river", "chilldren playing", "submarine"], english.model)
 
 
 def test_words_and_phrases_are_spotted_with_their_times(english, spotter, samples):
     words, hits = english.transcribe(samples, 16000).words, {x.keyword: x for x in spotter.spot(samples, 16000)}
     assert "chilldren" not in english.model.vocabulary.index  # so its pronunciation is a guess
-    assert hits.keys() == {"children", "Down to the river", "chilldren playing"}
+    assert hits.keys() == {"water", "Down to the river", "chilldren playing"}
     river = hits["Down to the river"]
     assert (river.start, river.end) == pytest.approx((words[4].start, words[7].end), abs=0.08)
 

@@ -155,7 +155,7 @@ def test_forward_backward_and_viterbi_equal_their_plain_twins(seed, shape):
     table[alignment.frame, alignment.state] = alignment.weight
     np.testing.assert_allclose(table, gamma, atol=1e-5)
     assert found == pytest.approx(log_likelihood)
-    states, log_likelihood = reference.viterbi(dense, scores)
+    states, log_likelihood = reference.viterbi(reference.DenseHmm.of(graph, topology, viterbi=True), scores)
     path, (found,) = viterbi(graph, emissions, beams=(600.0,))
     assert found == pytest.approx(log_likelihood)
     np.testing.assert_array_equal(dense.output[path.state], dense.output[states])

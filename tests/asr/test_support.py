@@ -14,6 +14,7 @@ import threadpoolctl
 from packaging.requirements import Requirement
 
 import lm
+from asr._support import parallel
 from asr._support.parallel import one_blas_thread
 from asr._support.storage import read_record, write_record
 from lm import automaton, jit
@@ -23,7 +24,8 @@ def blas_threads():
     return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
 
 
-def test_overlapping_threads_give_blas_its_threads_back():
+def test_overlapping_threads_give_blas_its_threads_back(monkeypatch):
+    monkeypatch.setattr(parallel, "_ONE_BLAS_THREAD", parallel._OneBlasThread())  # Other tests may still hold it.
     entered, may_leave = threading.Event(), threading.Event()
 
     def hold():

@@ -239,3 +239,21 @@ def test_api_page_has_what_the_manual_imports(make_api):
 def test_a_broken_block_is_caught(language, code, shown):
     with pytest.raises(AssertionError, match="here"):
         run_blocks([Block("here", language, code, True, shown)])
+
+
+def test_the_architecture_page_names_only_files_and_code_that_exist():
+    root = Path(__file__).parents[2]
+    page = (root / "docs/architecture.md").read_text(encoding="utf-8")
+
+    def source(name):
+        return (root / name if name.startswith(("lm/", "lexicon/")) else root / "asr" / name).read_text(
+            encoding="utf-8"
+        )
+
+    assert all(source(name) for name in re.findall(r"`([\w/]+\.py)`", page))
+    rows = re.findall(r"^\|[^|]*\|([^|]*`[^|]*)\|([^|]*\.py`[^|]*)\|", page, re.MULTILINE)
+    assert len(rows) > 40
+    for names, files in rows:
+        text = "".join(map(source, re.findall(r"`([\w/]+\.py)`", files)))
+        for name in re.findall(r"`(?:\w+\.)?(\w+)`", names):
+            assert re.search(rf"(def |class |^ *){name}\b", text, re.MULTILINE), f"{name} is not in {files}"

@@ -63,8 +63,7 @@ class Trainable(nn.Module):
 
         for drive in nn.functional.linear(hidden.transpose(0, 1), entry, bias + more_bias).unbind():
             drive_i, drive_f, candidate, drive_o = drive.addmm(output, recurrent.T).chunk(4, 1)
-            i = gate(drive_i, to_i)
-            f = gate(drive_f, to_f)
+            i, f = gate(drive_i, to_i), gate(drive_f, to_f)  # Both see the old i and f.
             o = gate(drive_o, to_o)
             cell = (f * cell).addcmul(i, candidate.tanh())
             outputs.append(output := o * cell.tanh())
