@@ -52,7 +52,7 @@ class Model:
     detectable: bool = False  # Does the speech detector take this model's kind of sound for speech?
     history: History = ()  # of its training
     prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
-    language_code: str = ""  # such as "en"; empty if it is not known
+    language_code: str = ""  # such as "en". If it is empty, a lexicon that looks English makes the model so.
 
     @classmethod
     def load(cls, folder: "Model | PathLike | None" = None) -> "Model":
@@ -155,10 +155,10 @@ class Model:
         """The phones that pronunciations may use."""
         return self.vocabulary.phone_names[len(FILLERS) :]
 
-    @property
+    @functools.cached_property
     def is_english(self) -> bool:
         """Whether numbers, abbreviations and capitals should follow English rules."""
-        return self.language_code.partition("-")[0] == "en"
+        return (self.language_code or guess_language(self.vocabulary)).partition("-")[0] == "en"
 
     @functools.cached_property
     def lexicon(self) -> Lexicon:

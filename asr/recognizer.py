@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import threading
@@ -131,13 +132,16 @@ class Recognizer:
         `asr.diarize` finds, the GMM adapts to each speaker, and each word has its `speaker`.
         """
         transcriber = self._transcriber
-        pieces = transcriber.pieces(audio, sample_rate, channel)
-        with open_workers(jobs) as workers:
+        speaker = (audio.speaker or None) if isinstance(audio, Utterance) else None
+        with (
+            open_workers(jobs) as workers,
+            contextlib.closing(transcriber.pieces(audio, sample_rate, channel)) as pieces,
+        ):
             if turns:
                 return transcribe_turns(transcriber, pieces, turns, workers)
-            if isinstance(audio, Utterance) and audio.speaker:
-                pieces = (piece._replace(speaker=audio.speaker) for piece in pieces)
-            return transcriber.transcribe(pieces, workers).get(0, Transcript(()))
+            return transcriber.transcribe((piece._replace(speaker=speaker) for piece in pieces), workers).get(
+                0, Transcript(())
+            )
 
     def transcribe_all(
         self, utterances: Iterable[Utterance], *, jobs: int | None = None, scheduler: str | None = None

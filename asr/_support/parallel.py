@@ -48,22 +48,28 @@ class _OneBlasThread:
     def __init__(self) -> None:
         self._lock = threading.RLock()  # Collecting a generator may let go at any moment.
         self._holders = 0
-        self._limits = contextlib.ExitStack()
-        self._limited: threadpoolctl.ThreadpoolController | None = None
+        self._before: dict[str, tuple[threadpoolctl.LibController, int]] = {}  # by each library's file
 
     def __enter__(self) -> None:
         with self._lock:
             self._holders += 1
-            if (libraries := _blas_libraries(len(sys.modules))) is not self._limited:
-                self._limits.enter_context(libraries.limit(limits=1))
-                self._limited = libraries
+            for library in _blas_libraries(len(sys.modules)):
+                if library.filepath not in self._before:
+                    self._before[library.filepath] = library, library.num_threads
+                    _set_threads(library, 1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
-            if not self._holders:
-                self._limits.close()
-                self._limited = None
+            while self._before and not self._holders:
+                _set_threads(*self._before.popitem()[1])
+
+
+def _set_threads(library: threadpoolctl.LibController, count: int) -> None:
+    library.set_num_threads(count)
+    # Newer versions of threadpoolctl would now ignore every other thread, and the last holder may be one.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
 
 
 _ONE_BLAS_THREAD = _OneBlasThread()
@@ -75,9 +81,9 @@ def one_blas_thread() -> contextlib.AbstractContextManager[None]:
 
 
 @functools.lru_cache(maxsize=1)
-def _blas_libraries(modules: int) -> threadpoolctl.ThreadpoolController:
+def _blas_libraries(modules: int) -> list[threadpoolctl.LibController]:
     """Looking for them takes a millisecond, and there can be new ones only after an import."""
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+    return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def open_workers(jobs: int | None = None, scheduler: str | None = None) -> contextlib.AbstractContextManager[Workers]:

@@ -1,1 +1,1 @@
-"""P(audio | words): pronunciations, tied triphone HMMs and their Gaussian mixtures."""
+"""P(audio | words): pronunciations, tied triphone HMMs, and the two scorers of their states."""

@@ -38,7 +38,7 @@ class Topology:
 
     @property
     def noise_outputs(self) -> np.ndarray:
-        """The noise phone's trees ask nothing."""
+        """The output of each state of the noise phone, which is the same in any context."""
         return self.tying.target[NOISE * STATES_PER_PHONE :][: self.states]
 
     @property

@@ -1,7 +1,7 @@
 """State tying: which output of a scorer (a tied state, or senone) each state of each triphone uses.
 
-There is a phonetic decision tree for every state of every phone. A phone has three, of which a topology with fewer
-states uses the first. Its context is (position in the word, left, phone, right).
+There is a phonetic decision tree for every state of every phone. A phone has three, and a topology with two
+states uses the first two. A phone's context is (position in the word, left, phone, right).
 """
 
 from typing import NamedTuple

@@ -1,5 +1,6 @@
 """`asr.segment`: when there is speech in a recording, by voice activity detection (VAD)."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 
@@ -33,9 +34,8 @@ def speech_probabilities(
 ) -> np.ndarray:
     """The probability that each hundredth of a second is speech. The arguments are as for `segment`."""
     detection = Detection(Detector.load(detector), mel_analyser(RATE, BANDS))
-    with one_blas_thread():
-        signal = detection.scan(sample_blocks(audio, RATE, sample_rate, channel))
-        return np.concatenate([frames.probabilities for frames in signal])
+    with one_blas_thread(), contextlib.closing(sample_blocks(audio, RATE, sample_rate, channel)) as blocks:
+        return np.concatenate([frames.probabilities for frames in detection.scan(blocks)])
 
 
 def segment(

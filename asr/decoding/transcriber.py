@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +71,11 @@ class Transcriber:
         """A new pass of the front end and the detector, for one signal."""
         return Detection(self.detector, self.front_end.stream(self.scorer.finer_bands))
 
-    def pieces(self, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> Iterator[Piece]:
-        """The speech in some audio, as it is read."""
+    def pieces(
+        self, audio: Audio, sample_rate: int | None = None, channel: int | None = None
+    ) -> Generator[Piece, None, None]:
+        """The speech in some audio, as it is read. Closing this closes the audio."""
+        blocks = sample_blocks(audio, self.front_end.sample_rate, sample_rate, channel)
         rate = self.front_end.sample_rate
         start = start_of(audio)
         samples = 0
@@ -80,7 +83,7 @@ class Transcriber:
 
         def counted() -> Iterator[np.ndarray]:
             nonlocal samples
-            for block in sample_blocks(audio, rate, sample_rate, channel):
+            for block in blocks:
                 samples += len(block)
                 yield block
 
@@ -95,9 +98,10 @@ class Transcriber:
             return Piece(Recording(self.front_end, speech.energies, begin, end), speech.probabilities)
 
         found = False
-        for speech in speech_pieces(detected(), self.detector.for_decoding):
-            found = True
-            yield piece(speech)
+        with contextlib.closing(blocks):
+            for speech in speech_pieces(detected(), self.detector.for_decoding):
+                found = True
+                yield piece(speech)
         if not found:
             yield from map(piece, speech_pieces(clip, _FOR_CLIPS))
 

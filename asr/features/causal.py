@@ -1,8 +1,8 @@
 """The network's input: causal mean normalisation (online CMN) of log mel energies, the same for a file and a stream.
 
 Each band has a running mean, in which loud frames count for most, so that pauses hardly move it. Its overall level is
-always taken out, so gain does not matter. Its shape, which is the microphone's and the voice's, is trusted only as
-speech accumulates.
+always taken out, so gain does not matter. What is left is its *shape*, which is the microphone's and the
+voice's, and is trusted only as speech accumulates.
 """
 
 import numpy as np
@@ -31,12 +31,13 @@ class RunningMean:
         weights = totals**_LOUDNESS_POWER
         sums = np.column_stack([weights, weights**2, weights * np.log(totals)])
         _accumulate(self._sums, sums)
-        level = sums[:, 2:] / sums[:, :1]
+        total_weight, squared_weights, weighted_logs = np.hsplit(sums, 3)
+        level = weighted_logs / total_weight
         logs = np.log(energies * np.exp(-level).astype(np.float32) + np.float32(NOISE_FLOOR)) - self._usual
         band_sums = (logs + level) * weights[:, None]
         _accumulate(self._band_sums, band_sums)
-        effective_frames = sums[:, :1] ** 2 / sums[:, 1:2]
-        shape = (band_sums / sums[:, :1] - level) * (effective_frames / (effective_frames + _PRIOR_FRAMES))
+        effective_frames = total_weight**2 / squared_weights
+        shape = (band_sums / total_weight - level) * (effective_frames / (effective_frames + _PRIOR_FRAMES))
         return np.hstack([logs - shape, shape], dtype=np.float32) * np.float32(_SCALE)
 
 

@@ -1,7 +1,7 @@
 """Dividing long speech, so that memory does not grow with its length.
 
-A *piece* is short enough to search at once. A *run* is a few minutes of pieces, which are normalised and adapted
-together.
+A *piece* is short enough to search at once. A *run* is a few minutes of pieces, which a scorer is given
+together, so that those of one voice can share a mean and a transform.
 """
 
 import collections

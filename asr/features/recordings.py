@@ -1,5 +1,6 @@
 """A recording as filterbank energies on its own clock: what every scorer takes."""
 
+import contextlib
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -56,8 +57,8 @@ class Recording(NamedTuple):
         finer: int = 0,
     ) -> "Recording":
         """From a file, an utterance, or an array at its own `sample_rate`."""
-        blocks = sample_blocks(audio, front_end.sample_rate, sample_rate, channel)
-        return cls.of(blocks, front_end, start_of(audio), finer)
+        with contextlib.closing(sample_blocks(audio, front_end.sample_rate, sample_rate, channel)) as blocks:
+            return cls.of(blocks, front_end, start_of(audio), finer)
 
     @property
     def frames(self) -> int:

@@ -32,9 +32,9 @@ class _CountedSearch(BeamSearch):
         super().begin()
         self.counts = []
 
-    def _advance_tokens(self, first: int, end: int) -> None:
+    def _run_kernel(self, first: int, end: int) -> None:
         for frame in range(first, end):
-            super()._advance_tokens(frame, frame + 1)
+            super()._run_kernel(frame, frame + 1)
             self.counts.append(int(self._work.progress[0]["tokens"]))
 
 

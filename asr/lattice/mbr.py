@@ -51,7 +51,7 @@ class _Tables(NamedTuple):
 
 
 def confusion_network(lattice: Lattice, beam: float = math.inf) -> list[list[Choice]]:
-    """Slots in order of time, each with its choices, likeliest first. Those make up the minimum-risk transcript."""
+    """Slots in order of time, each with its choices, likeliest first. The first choices are the MBR transcript."""
     if len(lattice.arcs) == 0:
         return []
     # Otherwise a word sequence would count once for each way of timing it.
@@ -71,6 +71,7 @@ def confusion_network(lattice: Lattice, beam: float = math.inf) -> list[list[Cho
     times = lattice.times.tolist()
     ends = distinct.times[arcs["target"]].tolist()
     # Determinising lost the words' own times, so each takes those of the best old arc that ends with it.
+    # In the dictionary, that arc overwrites the worse ones.
     best_last = lattice.arcs[np.argsort(-lattice.slack(), kind="stable")].tolist()
     original = {(word, times[target]): (times[source], times[target], lm) for source, target, word, _, lm in best_last}
 
@@ -97,7 +98,7 @@ def _fill_slots(lattice: Lattice, arriving: np.ndarray, hypothesis: np.ndarray) 
     order = np.argsort(-tables.share[arc, column], kind="stable")
     arc = arc[order]
     column = column[order]
-    # Arcs that put the same word in the same slot add up.
+    # Arcs that put the same word in the same slot add up, under one key for each (slot, word).
     word = lattice.arcs["word"][arc]
     _, likeliest, group = np.unique(column << 32 | word, return_index=True, return_inverse=True)
     totals = np.bincount(group, tables.share[arc, column])

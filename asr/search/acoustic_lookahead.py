@@ -17,7 +17,8 @@ from asr.acoustic.tying import LEAF, LEFT, RIGHT, STATES_PER_PHONE, Tying
 from lm.arrays import offsets
 from lm.jit import inlined, kernel, unsigned
 
-ENTERING = STATES_PER_PHONE  # the row for a token that is about to take in the step; row k is for one that has
+# The row of futures for a token that is about to take in the step. Row k is for one that has, in state k.
+ENTERING = STATES_PER_PHONE
 _PHONE_PENALTY = np.float32(2.3)  # stands in for the language model's cost of a phone; tuned on dev-quick
 _MOST_GROUPS = 48
 _F = np.float32

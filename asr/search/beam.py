@@ -157,11 +157,11 @@ class BeamSearch:
         """Search the first `steps` of those that wait. The rest only inform the acoustic look-ahead, for now."""
         emissions = self._work.emissions
         look_ahead(self._work.acoustic_lookahead, emissions, self._work.moves, self._filled)
-        self._advance_tokens(0, steps)
+        self._run_kernel(0, steps)
         emissions[:, : self._filled - steps] = emissions[:, steps : self._filled]
         self._filled -= steps
 
-    def _advance_tokens(self, first: int, end: int) -> None:
+    def _run_kernel(self, first: int, end: int) -> None:
         while (first := tokens.advance(self._work, first, end)) < end:
             self._make_room_for_backpointers()
 

@@ -1,9 +1,9 @@
 """Language-model look-ahead (Ortmanns and Ney, 2000): the prefix tree and the prior, combined on demand.
 
 In a prefix tree a word is not known until its end, which is too late for its probability to help pruning. So each
-edge carries the best that any word below it could get:
+edge carries a close bound on the best that any word below it could get:
 
-    lookahead(node, history) = max over the words w below node of log P(w | history)
+    lookahead(node, history) >= max over the words w below node of log P(w | history)
 
 `edges(node, state)` lists a node's children with those values, where `state` is the prior's state for the history. A
 history's list is that of the shorter history plus the back-off weight, with its own n-grams laid over it. Where it has
@@ -37,7 +37,8 @@ _KEPT_SUCCESSORS = 3_200_000  # Beyond this many, all are forgotten and found ag
 class LmLookAhead(NamedTuple):
     """One thread's cache. What it holds affects speed, never results.
 
-    An edge's `score` is its `lookahead`, which the token gives back later, plus the costs that it pays for good.
+    An edge's `score` is its `lookahead`, which is taken out again when the token leaves the phone, plus lasting costs:
+    back-off weights, and a finished word's probability.
     """
 
     tree: PrefixTree
@@ -190,7 +191,7 @@ def _add_own_ngrams(cache: LmLookAhead, node: int, state: int, out: np.ndarray) 
 def _successors(cache: LmLookAhead, state: int) -> tuple[int, int]:
     """The range of `cache.successors` that holds the leaves for which `state` has n-grams, in order.
 
-    Silence is always one, since it leaves the history alone.
+    Silence is always among them, since it leaves the history alone.
     """
     tree = cache.tree
     prior = cache.prior

@@ -42,7 +42,7 @@ def build_prefix_tree(
     vocabulary: Vocabulary, words: Sequence[str], word_penalty: float = 0.0, *, noise: bool = False
 ) -> PrefixTree:
     """The tree for the prior's `words`. Those with no pronunciation cannot be recognised, nor <unk> unless `noise`."""
-    index = dict(zip(vocabulary.words, itertools.count()))  # The vocabulary would keep its own, at 10 MB.
+    index = dict(zip(vocabulary.words, itertools.count()))  # `vocabulary.index` would stay cached: 10 MB.
     spelt = np.array([index.get(word) or index.get(fold(word), SILENCE) for word in words], int)
     first, order = vocabulary.by_word
     is_sayable = spelt >= (NOISE if noise else len(FILLERS))

@@ -56,7 +56,7 @@ def gmm_settings(preset: str, gaussians: int) -> SearchSettings:
 
 
 def hybrid_settings(preset: str, tuning: Tuning) -> SearchSettings:
-    """A tree's beams are in its file."""
+    """A network's beams are in its file."""
     return SearchSettings(
         lattice_beam=_named(preset).lattice_beam,
         beam=round(float(tuning.beams[list(PRESETS).index(preset)]), 2),

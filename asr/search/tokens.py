@@ -63,7 +63,7 @@ EXIT = np.dtype([*_PLACE, ("score", "f4"), ("back", "i4"), ("estimate", "f4")])
 # is a fork, for the lattice: there a path through `loser` was merged into one through `previous`, and lost by `score`.
 BACKPOINTER = np.dtype(
     [
-        ("score", "f8"),
+        ("score", "f8"),  # a word's path's total, or a fork's margin
         *_PLACE,
         ("end", "i4"),  # the step after the word's last
         ("previous", "i4"),
@@ -163,6 +163,7 @@ def _clear_table(work: Workspace) -> None:
 def _advance_tokens(work: Workspace, t: int) -> None:
     """The Viterbi update inside each HMM: score[k] = max(score[k - 1], score[k]) + emission[k].
 
+    The emissions include the cost of a self-loop, and what leaving costs beyond that is paid in `queue_exit`.
     Tokens outside the beam are dropped, and those that may leave their HMM are queued as exits.
     """
     now = work.progress[0]
@@ -232,6 +233,7 @@ def queue_exit(work: Workspace, token: np.record, shift: np.float32, estimate: n
     paid = _F(0)
     for k in range(3):
         paid += work.leave[outputs[k]]  # A path has left each state up to this one once.
+        # The same as comparing the two with what each pays to leave.
         if scores[k] + work.moves[LEAVE, k] > best + leaving - paid:
             best = scores[k]
             back = backs[k]

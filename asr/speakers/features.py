@@ -4,6 +4,7 @@ The mel scale resolves the low formants. The linear one resolves the top of the 
 throat than about the words.
 """
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterable
@@ -52,7 +53,8 @@ class Speech(NamedTuple):
 def read_speech(
     audio: Audio, sample_rate: int | None = None, channel: int | None = None, detector: Detector | None = None
 ) -> Speech:
-    return speech_in(sample_blocks(audio, RATE, sample_rate, channel), detector)
+    with contextlib.closing(sample_blocks(audio, RATE, sample_rate, channel)) as blocks:
+        return speech_in(blocks, detector)
 
 
 def repeatable(audio: Audio, sample_rate: int | None, channel: int | None = None) -> tuple[Audio, int | None]:

@@ -1,1 +1,1 @@
-"""Baum-Welch training, from a flat start to a finished model."""
+"""Training: the GMM by Baum-Welch from a flat start, the networks, adaptation and tuning."""

@@ -6,7 +6,8 @@ Maximum likelihood asks only that the transcript score well. MMI asks that it sc
 
 The first term is the *numerator*, and the second the *denominator*, which a lattice stands for. Gaussians move towards
 the frames that the numerator gives them, and away from those that the denominator does. Boosting makes the
-denominator's paths count for more, the more wrong phones they have.
+denominator's paths count for more, the more wrong phones they have; here right phones are penalised instead, which
+comes to the same.
 """
 
 import dataclasses
@@ -81,6 +82,7 @@ class MmiStatistics(NamedTuple):
             )[0]
 
         numerator = occupancies(transcript_graph([text.split() for text in shard.speech.transcripts], vocabulary))
+        # The lattices have no times, so those of the original speed serve for every speed.
         denominator = occupancies(shard.shard.at_speed(1.0).read(WordGraph))
         is_right = denominator.phone == true_phone[denominator.frame]
         right = np.bincount(denominator.frame, denominator.weight * is_right, len(frames))
@@ -101,18 +103,19 @@ class MmiStatistics(NamedTuple):
 
             mean = (numerator sum - denominator sum + D * old mean) / (numerator count - denominator count + D)
 
-        and likewise for the mean of x².
+        and likewise for the mean of x². D = DAMPING * denominator count + I_SMOOTHING or, if that is more, twice the
+        least D that keeps the variances positive.
         """
         counts = self.numerator.counts - self.denominator.counts
         sums = self.numerator.sums - self.denominator.sums
         means = mixtures.means.astype(float)
         variances = mixtures.variances.astype(float)
-        first, second = np.split(sums, 2, axis=1)
+        sum_x, sum_x2 = np.split(sums, 2, axis=1)
         # The new variance is positive beyond the larger root of a quadratic in D.
-        linear = second + counts[:, None] * (variances + means**2) - 2 * first * means
-        root = np.sqrt(np.maximum(linear**2 - 4 * variances * (counts[:, None] * second - first**2), 0))
-        least = ((root - linear) / (2 * variances)).max(axis=1)
-        d = np.maximum(DAMPING * self.denominator.counts + I_SMOOTHING, 2 * least)
+        b = sum_x2 + counts[:, None] * (variances + means**2) - 2 * sum_x * means
+        root = np.sqrt(np.maximum(b**2 - 4 * variances * (counts[:, None] * sum_x2 - sum_x**2), 0))
+        least_d = ((root - b) / (2 * variances)).max(axis=1)
+        d = np.maximum(DAMPING * self.denominator.counts + I_SMOOTHING, 2 * least_d)
         means, variances = moments(counts + d, sums + d[:, None] * np.hstack([means, variances + means**2]))
         return dataclasses.replace(mixtures, means=means.astype(np.float32), variances=variances.astype(np.float32))
 

@@ -103,7 +103,7 @@ def recipe(hours: float, phones: int) -> dict[str, list[Step]]:
         "pronunciations and pauses": [
             Step(Update.PRONUNCIATIONS, ORIGINAL, REUSE),
         ],
-        # This finishes the speaker-independent HMMs, which make the first pass.
+        # This ends maximum likelihood training of the speaker-independent HMMs, which make the first pass.
         "three speeds": [
             Step(Update.BAUM_WELCH, ALL, REALIGN),
             Step(Update.BAUM_WELCH, ALL, REUSE, times=1 + 2 * if_full),

@@ -40,10 +40,9 @@ from lm.training import train as train_lm
 
 log = logging.getLogger(__name__)
 
-# The detector has heard an utterance if it finds this much speech, and suits a corpus if it hears this share of them.
-_LEAST_FRAMES_A_WORD = 15
-_MOST_SPEECH_SHARE = 0.7
-_DETECTED_SHARE = 0.97
+_LEAST_FRAMES_A_WORD = 15  # The detector has heard an utterance if it finds this much speech,
+_MOST_SPEECH_SHARE = 0.7  # or takes this share of it for speech.
+_DETECTED_SHARE = 0.97  # It suits a corpus if it hears this share of the utterances.
 
 CorpusLike = PathLike | Corpus | Iterable[Utterance]
 

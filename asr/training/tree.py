@@ -134,7 +134,7 @@ class _Grower:
         return best
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
-        """Merge the two most alike sets of phones until one is left. Every set on the way is a question."""
+        """Merge the two most alike sets of phones until two are left. Every set on the way is a question."""
         sets = list(np.eye(len(rows), dtype=bool))
         rows = rows.copy()
         questions = list(sets)

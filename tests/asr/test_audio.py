@@ -141,6 +141,13 @@ def test_channels_are_mixed_or_picked(tmp_path):
             read_audio(path, RATE, channel=channel)
 
 
+@pytest.mark.parametrize("opening", [1, -1])
+def test_a_loud_opening_does_not_decide_the_polarity_of_the_rest(opening):
+    noise = np.random.default_rng(0).normal(0, 0.02, (60 * RATE, 1)) * [1, -opening]
+    noise[: 10 * RATE] *= [10, -10]
+    assert from_array(noise, RATE, RATE)[20 * RATE :].reshape(40, -1).std(axis=1).min() > 0.019
+
+
 @pytest.mark.parametrize("gain", [-1, -0.8])
 def test_opposed_channels_do_not_cancel(tmp_path, gain):
     path = save(tmp_path / "a.wav", np.stack([chirp(), gain * chirp()], axis=1), subtype="FLOAT")

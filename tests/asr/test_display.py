@@ -54,7 +54,8 @@ def test_a_lattice_is_a_picture_or_if_too_long_a_list(sample, said, english):
 
 
 def test_importing_the_package_is_enough():
-    code = "import asr; print(get_ipython().display_formatter.formatters['text/html'].lookup_by_type(asr.Transcript).__name__)"
+    html = "get_ipython().display_formatter.formatters['text/html']"
+    code = f"import asr; print({html}.lookup_by_type(asr.Transcript).__name__)"
     assert "transcript_html" in subprocess.check_output(
         [sys.executable, "-m", "IPython", "--no-banner", "-c", code], text=True
     )

@@ -81,6 +81,14 @@ def test_a_cleaner_of_other_phones_is_dropped(copy):
     assert asr.Model.load(copy).hybrid is None
 
 
+def test_a_model_of_no_stated_language_is_english_with_an_english_lexicon(toy_model):
+    model = asr.Model.load(toy_model)
+    assert (
+        not model.is_english
+        and model.with_words(dict.fromkeys(["twenty", "hundred", "thousand", "doctor"], "а б")).is_english
+    )
+
+
 def test_a_small_lexicon_leaves_the_model_english(english, tmp_path):
     (tmp_path / "small.dict").write_text("room R UW M\none W AH N\n")
     asr.Recognizer(english.model, lexicon=tmp_path / "small.dict", lm=lm.train([["room"]])).model.save(

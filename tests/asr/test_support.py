@@ -4,44 +4,38 @@ import configparser
 import os
 import subprocess
 import sys
-import threading
 from pathlib import Path
 from typing import NamedTuple
 
 import numba
 import pytest
-import threadpoolctl
 from packaging.requirements import Requirement
 
 import lm
-from asr._support import parallel
-from asr._support.parallel import one_blas_thread
 from asr._support.storage import read_record, write_record
 from lm import automaton, jit
 
 
-def blas_threads():
-    return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+def test_overlapping_threads_give_blas_its_threads_back():
+    """In a process of its own, where nothing else holds the limit."""
+    code = """if True:
+        import concurrent.futures, numpy, threadpoolctl
+        from asr._support.parallel import one_blas_thread
 
+        def show():
+            print(*{each["num_threads"] for each in threadpoolctl.threadpool_info()})
 
-def test_overlapping_threads_give_blas_its_threads_back(monkeypatch):
-    monkeypatch.setattr(parallel, "_ONE_BLAS_THREAD", parallel._OneBlasThread())  # Other tests may still hold it.
-    entered, may_leave = threading.Event(), threading.Event()
-
-    def hold():
-        with one_blas_thread():
-            entered.set()
-            may_leave.wait()
-
-    with threadpoolctl.threadpool_limits(2, "blas"):
-        other = threading.Thread(target=hold)
-        other.start()
-        entered.wait()
-        with one_blas_thread():
-            may_leave.set()
-            other.join()
-            assert blas_threads() == {1}
-        assert blas_threads() == {2}
+        with concurrent.futures.ThreadPoolExecutor(1) as setter:
+            setter.submit(threadpoolctl.threadpool_limits, 2)
+        with concurrent.futures.ThreadPoolExecutor(1) as other:
+            first = one_blas_thread()
+            other.submit(first.__enter__).result()
+            with one_blas_thread():
+                other.submit(first.__exit__, None, None, None).result()
+                show()
+            show()
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "2"]
 
 
 class Names(NamedTuple):

@@ -10,6 +10,8 @@ import lm
 from lm import arpa
 from lm.automaton import NO_STATE, step
 
+pytestmark = pytest.mark.kernels
+
 SMALL = """\\data\\
 ngram 1=4
 ngram 2=2

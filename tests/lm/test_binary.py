@@ -5,6 +5,8 @@ import pytest
 
 import lm
 
+pytestmark = pytest.mark.kernels
+
 
 @pytest.fixture(scope="module")
 def model(corpus):

@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
 from lm.fields import WordTable, format_rows, plain_decimals, split
+
+pytestmark = pytest.mark.kernels
 
 
 def test_split_agrees_with_bytes():

@@ -64,7 +64,7 @@ class Mixtures:
     def log_likelihoods(self, features: np.ndarray, beam: float = np.inf) -> np.ndarray:
         """log b[s](x[t]) for (frames, dimensions) features: (frames, states). Fastest on a few hundred frames.
 
-        This is Gaussian selection. One matrix product scores every state with its mixture `collapsed` to one Gaussian.
+        This is Gaussian selection, of whole states. One matrix product scores each mixture `collapsed` to one Gaussian.
         Only where that is within `beam` of the frame's best does the mixture's own score (to within 0.06) replace it.
         Silence, the first phone, is always selected, since its sounds are too various for one Gaussian.
         """
@@ -123,6 +123,7 @@ def _select_gaussians(
     for state in range(len(scores)):
         row = scores[state]
         count = 0
+        # List the selected frames without a branch, and pad the list to a multiple of four.
         for t in range(len(row)):
             chosen[unsigned(count)] = t
             count += (row[t] > floor[t]) | (state < STATES_PER_PHONE)

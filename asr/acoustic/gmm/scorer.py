@@ -25,7 +25,7 @@ _FRAMES_PER_BLOCK = 160
 _FIRST_PASS_SHARE = 0.4  # of the Gaussian beam; tuned on dev-quick
 
 # A stream's mean, in frames. On dev-quick, waiting for only 100 costs 0.4 more points of WER.
-_LEAST_FOR_MEAN = 300  # Nothing is scored until it has this many,
+_LEAST_FOR_MEAN = 300  # With no earlier speech, nothing is scored until it has this many,
 _MOST_FOR_MEAN = 1500  # it takes no more than this many,
 _REMEMBERED = 300  # and this many are kept from one utterance for the next.
 
@@ -141,7 +141,7 @@ class _GmmListener:
         self._energies = np.concatenate([self._energies, energies])
         end = len(self._energies) - (0 if last else CONTEXT)
         none = np.zeros((0, self._scorer.topology.outputs), np.float32)
-        if end <= self._scored or (len(self._energies) < _LEAST_FOR_MEAN and not last):
+        if end <= self._scored or (self._first == 0 and len(self._energies) < _LEAST_FOR_MEAN and not last):
             return LiveScores(none, none)
         blocks = self._scorer.scores(self._features(self._scored, end)).blocks()
         self._scored = end

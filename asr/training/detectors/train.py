@@ -25,7 +25,7 @@ GAUSSIANS = 256
 
 
 def train_detector(kind: str, scenes: Scenes, steps: int) -> Detector:
-    """One of the KINDS, with its smoothing yet to be tuned."""
+    """One of `asr.activity.detectors.KINDS`, with its smoothing yet to be tuned."""
     if kind == "gmm":
         return Detector(mixtures=_mixtures(scenes))
     rng = np.random.default_rng(0)

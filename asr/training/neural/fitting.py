@@ -126,7 +126,7 @@ class Fitter:
             torch.set_num_threads(threads)
 
     def _update(self, stage: str, batch: Batch) -> float:
-        """One step of gradient descent. Returns the stage's loss, a step of speech."""
+        """One step of gradient descent. Returns the stage's loss for each step of speech."""
         network = self._network
         torch.manual_seed(self._done)
         network.zero_grad()
