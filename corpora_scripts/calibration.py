@@ -1,4 +1,4 @@
-"""Fitting the weights of `asr.decoding.confidence` on half of each dev set, and judging confidences on the other half."""
+"""Fitting the weights of the confidences on half of each dev set, and judging confidences on the other half."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

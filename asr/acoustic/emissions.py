@@ -11,7 +11,7 @@ import numpy as np
 from asr._support.kernels import larger
 from asr.acoustic.topology import Topology
 from lm.arrays import offsets
-from lm.jit import inlined, int64, kernel
+from lm.jit import inlined, int64, kernel, subroutine
 
 _F = np.float32
 
@@ -70,8 +70,13 @@ def emission(scoring: Scoring, t: int, output: int) -> float:
     if len(scoring.shares) == 0:
         return scoring.rows[t, output]
     if scoring.is_garbage[output]:
-        return score_state(scoring.garbage, int64(0), scoring.rows[t], scoring.shares)
+        return _garbage_emission(scoring, t)
     return score_state(scoring.mixtures, int64(output), scoring.rows[t], scoring.shares)
+
+
+@subroutine
+def _garbage_emission(scoring: Scoring, t: int) -> float:
+    return score_state(scoring.garbage, int64(0), scoring.rows[t], scoring.shares)
 
 
 @inlined

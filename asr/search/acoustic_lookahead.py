@@ -7,6 +7,7 @@ which for the hybrid is nearly exact. The search prunes on past plus future, so 
 The estimate never enters a path's score.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -48,12 +49,20 @@ class AcousticLookAhead(NamedTuple):
 
 def pair_model(topology: Topology, uses: np.ndarray) -> PairModel:
     """The relaxed model of a topology. `uses` is (phones), and says how common each is."""
+    group = np.arange(len(uses))
+    if len(uses) > _MOST_GROUPS:
+        group = np.minimum(np.argsort(np.argsort(-uses, kind="stable")), _MOST_GROUPS - 1)
+    return _pair_model(topology, tuple(group.tolist()))
+
+
+@functools.lru_cache(maxsize=8)
+def _pair_model(topology: Topology, group_of_phone: tuple[int, ...]) -> PairModel:
+    """Kept, since an aligner makes a new search for each text."""
     tying = topology.tying
     states = topology.states
-    phones = len(uses)
-    groups = min(len(uses), _MOST_GROUPS)
-    group = np.minimum(np.argsort(np.argsort(-uses, kind="stable")), groups - 1)
-    roots = np.arange(phones) * STATES_PER_PHONE
+    group = np.array(group_of_phone)
+    groups = max(group_of_phone) + 1
+    roots = np.arange(len(group)) * STATES_PER_PHONE
     # A row of sets for each state, given the phone after, and one for the first state, given the phone before.
     sets = [each for k in range(states) for each in _output_sets(tying, roots + k, RIGHT, group).ravel()]
     sets += _output_sets(tying, roots, LEFT, group).T.ravel().tolist()
