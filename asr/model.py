@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from asr.acoustic.hybrid.scorer import HybridScorer
 from asr.acoustic.scorer import Scorer
 from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
+from asr.corpus.documents import spoken_sentences
 from asr.features.front_end import FrontEnd
 from asr.search.settings import SearchSettings, gmm_settings, hybrid_settings
 from asr.text.word_lists import WordList, split_word_list
@@ -25,10 +27,11 @@ from lexicon import Lexicon, read_lexicon
 from lexicon.letter_to_sound import LetterToSound
 from lm.arpa import load as load_lm
 from lm.errors import InputError
-from lm.files import PathLike, open_text, replacing
+from lm.files import PathLike, open_text, replacing_all
+from lm.forking import delaying_forks
 from lm.mixing import adapt as adapt_lm
 from lm.model import NgramModel, PackedModel
-from lm.text import fold, read_sentences
+from lm.text import fold
 
 BUNDLED = Path(__file__).parent / "models" / "english"
 # Version 1 named no kind of features, which were always MFCCs. Version 2 had no network, but a cleaner perhaps.
@@ -53,8 +56,10 @@ class Model:
     history: History = ()  # of its training
     prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
     language_code: str = ""  # such as "en". If it is empty, a lexicon that looks English makes the model so.
+    unsaved_work: tuple[Path, ...] = ()  # its training's checkpoints, which `save` removes once it has succeeded
 
     @classmethod
+    @delaying_forks()
     def load(cls, folder: "Model | PathLike | None" = None) -> "Model":
         """Open a saved model, or with no argument the bundled English one. A Model is returned as it is."""
         if isinstance(folder, Model):
@@ -63,7 +68,11 @@ class Model:
         description = _describe(folder)
         version = description.get("version")
         if version is None:
+            if (folder / _ACOUSTIC).is_file():
+                raise InputError(f"{folder / _DESCRIPTION}: is missing or damaged; copy or train the model again")
             raise InputError(f"{folder}: not a model; give a folder that `asr train` wrote")
+        if not isinstance(version, int) or version < 1:
+            raise InputError(f"{folder / _DESCRIPTION}: is damaged; copy or train the model again")
         if version not in range(1, VERSION + 1):
             raise InputError(f"{folder}: model format {version} is newer than this program's; upgrade nicebeach")
         acoustic = read_record(AcousticModel, folder / _ACOUSTIC)
@@ -92,10 +101,12 @@ class Model:
         """
         folder = Path(folder)
         check_destination(folder)
-        # No file is replaced until all have been written.
-        with contextlib.ExitStack() as stack:
-            parts = [*_PARTS[:4], *[_LETTER_TO_SOUND] * bool(self.guesser), *[_HYBRID] * bool(self.hybrid)]
-            path = {name: stack.enter_context(replacing(folder / name)) for name in parts}
+        parts = [_ACOUSTIC, _VOCABULARY, _LM]
+        parts += [_LETTER_TO_SOUND] if self.guesser else []
+        parts += [_HYBRID] if self.hybrid else []
+        parts.append(_DESCRIPTION)  # last, since it says which of the others there are
+        with replacing_all([folder / name for name in parts]) as temporaries:
+            path = dict(zip(parts, temporaries, strict=True))
             if (letter_to_sound := self.letter_to_sound) is not None:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
             if self.hybrid:
@@ -115,6 +126,8 @@ class Model:
                 "history": self.history,
             }
             path[_DESCRIPTION].write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
+        for work in self.unsaved_work:
+            shutil.rmtree(work, ignore_errors=True)
 
     def summary(self) -> dict[str, int | str]:
         """The model's kind of features, and its size. `weights` are the network's."""
@@ -215,7 +228,7 @@ class Model:
 
     def with_text(self, path: PathLike) -> "Model":
         """The model with a text of the user's own mixed into its language model, new words and all."""
-        return self.with_language(lm=adapt_lm(self.lm, read_sentences(path)))
+        return self.with_language(lm=adapt_lm(self.lm, spoken_sentences(path)))
 
     def with_words(self, words: WordList) -> "Model":
         """The model with more words in both its lexicon and its language model.
@@ -265,7 +278,7 @@ def _in_place_of_cleaner(acoustic: AcousticModel, vocabulary: Vocabulary) -> Hyb
 
 def _describe(folder: Path) -> dict[str, object]:
     """What the description in a folder says, which is nothing if the folder holds no model."""
-    with contextlib.suppress(ValueError), open_text(folder / _DESCRIPTION) as stream:
+    with contextlib.suppress(ValueError, RecursionError), open_text(folder / _DESCRIPTION) as stream:
         description = json.load(stream)
         if isinstance(description, dict) and description.get("format") == FORMAT:
             return description

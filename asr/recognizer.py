@@ -26,6 +26,7 @@ from asr.text.word_lists import WordList
 from lexicon import Lexicon
 from lm.errors import InputError
 from lm.files import PathLike
+from lm.forking import delaying_forks
 from lm.model import NgramModel
 
 if TYPE_CHECKING:  # Dictation starts sooner without these.
@@ -80,16 +81,17 @@ class Recognizer:
         It is a file, the name of an example, a list of phrases, an nltk.CFG, or what an earlier call returned, which
         is the quickest to go back to. `rule` chooses among a file's rules.
         """
-        from asr.decoding.commands import as_grammar
+        with delaying_forks():
+            from asr.decoding.commands import as_grammar
 
-        chosen = None if grammar is None else as_grammar(grammar, self.model, rule)
+            chosen = None if grammar is None else as_grammar(grammar, self.model, rule)
         self._transcriber_for(chosen)
         self.grammar = chosen
         return chosen
 
     def add_words(self, words: WordList) -> None:
         """Make words recognisable from now on: see `Model.with_words`."""
-        with self._preparing:
+        with delaying_forks(), self._preparing:
             self.model = self.model.with_words(words)
             self._ready = {}
 
@@ -98,7 +100,7 @@ class Recognizer:
         return self._transcriber_for(self.grammar)
 
     def _transcriber_for(self, grammar: Grammar | None) -> Transcriber:
-        with self._preparing:
+        with delaying_forks(), self._preparing:
             ready = self._ready.pop(grammar, None) or self._prepare(grammar)
             self._ready = dict([*self._ready.items(), (grammar, ready)][-_MOST_READY:])
             return ready

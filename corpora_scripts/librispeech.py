@@ -23,6 +23,7 @@ DOWNLOADS = {
         ("train-other-500", 12, "d1a0fd59409feb2c614ce4d30c387708"),
         ("dev-clean", 12, "42e2234ba48799c1f50f24a7926300a1"),
         ("dev-other", 12, "c8d0bcc9cca99d4f8b62fcc847357931"),
+        ("test-clean", 12, "32fa31d27d2e1cad72775fee3f4849a9"),
         ("test-other", 12, "fb5a50374b501bb3bac4815ee91d3135"),
     ]
 }

@@ -96,13 +96,21 @@ def _download(download: Download, folder: Path) -> Path:
         raise InputError(f"{place}: its checksum is not {digits}; try again, or check the address") from None
 
 
+def _scratch_for(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    """A place to build a folder in, once any that a killed run left is gone."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{folder.name}.partial-"
+    for stale in (path for path in folder.parent.iterdir() if path.name.startswith(prefix)):
+        shutil.rmtree(stale, ignore_errors=True)
+    return tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent)
+
+
 def _clone(url: str, parent: Path) -> Path:
     """The newest files alone. The folder appears only when it is whole."""
     folder = parent / "+".join(url.split("/")[-2:])
     if not folder.is_dir():
         log.info("Fetching %s", url)
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=parent) as temporary:
+        with _scratch_for(folder) as temporary:
             clone = Path(temporary, "clone")
             # Without symlinks=false, a link in the repository could lead our readers to any file.
             command = ["git", "clone", "--quiet", "--depth=1", "--config=core.symlinks=false", "--", url, str(clone)]
@@ -120,8 +128,7 @@ def _unpack(archive: Path, parent: Path) -> Path:
     if folder.is_dir():
         return folder
     log.info("Unpacking %s", archive)
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=parent) as temporary:
+    with _scratch_for(folder) as temporary:
         contents = Path(temporary, "contents")
         contents.mkdir()
         try:

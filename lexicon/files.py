@@ -6,12 +6,14 @@ is decided from the whole file.
 
 import csv
 import re
+from collections.abc import Callable
 from itertools import chain
 
 from lexicon.entries import Lexicon, Pronunciation
 from lexicon.phones import is_arpabet, is_filler, without_stress
 from lm.errors import InputError
 from lm.files import PathLike, open_text, write_text
+from lm.kinds import HEAD_LINES, Kind, kind_of, wrong_kind
 
 _Line = tuple[int, str, tuple[str, ...]]  # Its number, its word and the fields after the word.
 
@@ -19,6 +21,8 @@ _NUMBER = re.compile(r"-?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 _VARIANT_MARK = re.compile(r"(?<=.)\(\d+\)$")
 _FILLER_WORD = re.compile(r"<.+>|\[.+\]|\{.+\}|\+\+.+\+\+|!sil", re.IGNORECASE)
 _RESERVED_WORDS = frozenset(["<s>", "</s>", "<unk>", "<UNK>", "<eps>", "<sil>"])
+_OTHER_KINDS = Kind.JSON, Kind.MARKUP, Kind.DOCUMENT, Kind.TEXTGRID, Kind.LANGUAGE_MODEL
+_NOT_A_PHONE = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?|\(.*|.*\)|.*,|/.*|.+/|\[.+\]")
 _COLUMN_TITLES = frozenset(["pronunciation", "pronunciations", "phones", "phonemes", "transcription"])
 
 
@@ -29,11 +33,13 @@ def read_lexicon(path: PathLike) -> Lexicon:
     """
     with open_text(path) as stream:
         text = stream.read()
-    lines = _split_lines(text)
+    if (kind := kind_of(text.split("\n", 2 * HEAD_LINES), "")) in _OTHER_KINDS:
+        raise wrong_kind(path, kind, "a dictionary with a word and its phones on each line")
+    lines = _split_lines(text, path)
     if "#" in text:
         lines = _without_comments(lines)
     lines, probabilities = _take_probabilities(lines, path)
-    lines = [line for line in lines if not _is_filler_entry(line[1], line[2])]
+    lines = _only_phones([line for line in lines if not _is_filler_entry(line[1], line[2])], path)
     plain = _plain_phones(lines).__getitem__
 
     entries: dict[str, tuple[Pronunciation, ...]] = {}
@@ -60,7 +66,7 @@ def write_lexicon(lexicon: Lexicon, path: PathLike) -> None:
             stream.write(f"{word}\t{probability}{' '.join(variant.phones)}\n")
 
 
-def _split_lines(text: str) -> list[_Line]:
+def _split_lines(text: str, path: PathLike) -> list[_Line]:
     texts = text.split("\n")
     sample = [line for line in texts[:1000] if line.strip() and not line.startswith(("#", ";;"))]
 
@@ -72,6 +78,8 @@ def _split_lines(text: str) -> list[_Line]:
             texts = ["\t".join(next(csv.reader([line[:100_000]], delimiter=separator), [])) for line in texts]
             sample = [line for line in texts[:1000] if line.strip()]
             break
+    if usual(r"[^\s=]+ *= *\S"):  # WORD=PHONES, as in a list of new words
+        texts = [re.sub(r"^([^\s=]+) *=", r"\1 ", line) for line in texts]
     word_ends_at_tab = usual(r"\S+ *\t")
 
     lines: list[_Line] = []
@@ -84,9 +92,22 @@ def _split_lines(text: str) -> list[_Line]:
             head, _, tail = line.strip().partition("\t")
             if " " in head and tail and not tail.lstrip().startswith("#"):
                 word, rest = " ".join(head.split()), tail.split()
+            if tail.count("\t") and (columns := _columns(tail, f"{path}:{number}")):
+                rest = columns
         if lines or not (word.lower() in ("word", "words") and rest and rest[-1].lower() in _COLUMN_TITLES):
             lines.append((number, word, tuple(rest)))
     return lines
+
+
+def _columns(cells: str, origin: str) -> list[str] | None:
+    """Where tabs part some cells and spaces part the phones, a number in a cell of its own is a figure."""
+    *figures, phones = [cell.strip() for cell in re.split(r"\s#", cells)[0].split("\t") if cell.strip()] or [""]
+    if not figures or " " not in "".join([*figures, phones]):
+        return None
+    numbers = " ".join(figures).split()
+    if not all(map(_NUMBER.fullmatch, numbers)):
+        raise InputError(f"{origin}: has a column that is neither a probability nor the phones; remove it")
+    return [*(f"{each}.0" if each.isdecimal() else each for each in numbers), *phones.split()]
 
 
 def _without_comments(lines: list[_Line]) -> list[_Line]:
@@ -116,9 +137,10 @@ def _take_probabilities(lines: list[_Line], path: PathLike) -> tuple[list[_Line]
     """Remove the probability, and the three silence figures that may follow it. Return probabilities by line."""
     firsts = {fields[0] for _, _, fields in lines if fields}
     numbers = set(filter(_NUMBER.fullmatch, firsts))
-    if all(map(str.isdecimal, numbers)):
+    seconds = {fields[1] for _, _, fields in lines if len(fields) > 4 and fields[0] in numbers}
+    if all(map(str.isdecimal, [*numbers, *filter(_NUMBER.fullmatch, seconds)])):
         # Whole numbers are phones, unless a 1 stands before ARPAbet or in a full column before other phones.
-        rest = [field for _, _, fields in lines for field in fields[1:]] if "1" in numbers else []
+        rest = [field for _, _, fields in lines for field in fields[1:]] if "1" in numbers or numbers == firsts else []
         if all(map(str.isdecimal, rest)) or not (numbers == firsts or is_arpabet(rest)):
             return lines, {}
 
@@ -137,6 +159,30 @@ def _take_probabilities(lines: list[_Line], path: PathLike) -> tuple[list[_Line]
             fields = fields[4 if silence_columns and has_figures(fields) else 1 :]
         bare.append((number, word, fields))
     return bare, probabilities
+
+
+def _only_phones(lines: list[_Line], path: PathLike) -> list[_Line]:
+    """Take out what other layouts put beside the phones, and refuse what would otherwise pass for one."""
+    sample = [line for line in lines[:: 1 + len(lines) // 1000] if line[2]]
+
+    def usual(test: Callable[[str, tuple[str, ...]], object]) -> bool:
+        return sum(bool(test(word, phones)) for _, word, phones in sample) > len(sample) / 2
+
+    if usual(lambda word, phones: len(word) > 2 and len(phones) > 1 and phones[0] == word):  # Kaldi's align_lexicon
+        lines = [(number, word, phones[1:] if phones[:1] == (word,) else phones) for number, word, phones in lines]
+    elif usual(lambda _, phones: len(phones) > 1 and re.fullmatch(r"\[.*\]", phones[0])):  # HTK's output symbols
+        lines = [(number, word, phones[phones[0][0] == "[" :] if phones else ()) for number, word, phones in lines]
+    elif usual(lambda _, phones: phones[0][0] + phones[-1][-1] in ("//", "[]")):  # as phoneticians write them
+        lines = [(number, word, tuple(" ".join(phones).strip("/[]").split())) for number, word, phones in lines]
+    sample = [line for line in lines[:: 1 + len(lines) // 1000] if line[2]]
+    if usual(lambda word, phones: len(phones) == 1 and len(phones[0]) > 3 and phones[0].lower() != word.lower()):
+        number, word, (run, *_) = next(line for line in sample if len(line[2]) == 1 and len(line[2][0]) > 3)
+        raise InputError(f"{path}:{number}: {word!r} has the one phone {run!r}; put spaces between the phones")
+    if strays := set(filter(_NOT_A_PHONE.fullmatch, set(chain.from_iterable(line[2] for line in lines)))):
+        number, word, phones = next(line for line in lines if not strays.isdisjoint(line[2]))
+        stray = next(phone for phone in phones if phone in strays)
+        raise InputError(f"{path}:{number}: {stray!r} is not a phone; give {word!r} one pronunciation a line, unmarked")
+    return lines
 
 
 def _is_filler_entry(word: str, phones: tuple[str, ...]) -> bool:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from lm.forking import delaying_forks
+
 
 def lazy_exports(
     package: str, subpackages: tuple[str, ...] = ()
@@ -18,11 +20,12 @@ def lazy_exports(
     module = sys.modules[package]
 
     def get(name: str) -> Any:
-        if name in subpackages:
-            return importlib.import_module(f"{package}.{name}")
-        if name not in module.__all__:
+        if name not in (*module.__all__, *subpackages):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_homes(package)[name]), name)
+        with delaying_forks():
+            if name in subpackages:
+                return importlib.import_module(f"{package}.{name}")
+            return getattr(importlib.import_module(_homes(package)[name]), name)
 
     return get, lambda: sorted({*vars(module), *module.__all__})
 

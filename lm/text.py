@@ -9,6 +9,7 @@ from typing import Any
 
 from lm.errors import InputError
 from lm.files import PathLike, open_text
+from lm.kinds import HEAD_LINES, Kind, kind_of, wrong_kind
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 
@@ -69,10 +70,14 @@ def sentences(lines: Iterable[str]) -> Iterator[list[str]]:
 def read_sentences(path: PathLike) -> Iterator[list[str]]:
     """The `words` of each sentence in the UTF-8 file at `path`, which may be compressed.
 
-    The file may hold a sentence or a paragraph on each line, or hard-wrapped prose.
+    The file may hold a sentence or a paragraph on each line, or hard-wrapped prose. Captions, tables and markup are
+    refused.
     """
     with open_text(path) as stream:
-        yield from sentences(stream)
+        head = list(itertools.islice(stream, 2 * HEAD_LINES))
+        if (kind := kind_of(head, path)) is not Kind.PROSE:
+            raise wrong_kind(path, kind, "plain text")
+        yield from sentences(itertools.chain(head, stream))
 
 
 def without_markers(text: Iterable[Sequence[str]]) -> Iterator[list[str]]:

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import threadpoolctl
 
 from lm.errors import InputError
+from lm.forking import hold_across_fork
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class _OneBlasThread:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()  # Collecting a generator may let go at any moment.
+        hold_across_fork(self._lock)
         self._holders = 0
         self._before: dict[str, tuple[threadpoolctl.LibController, int]] = {}  # by each library's file
 

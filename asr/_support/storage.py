@@ -5,8 +5,6 @@ import functools
 import itertools
 import types
 import typing
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,17 +29,17 @@ def write_record(record: object, path: Path, *, compress: bool = False, half: bo
         if half and array.dtype == np.float32 and array.ndim == 2 and array.size > 10_000:
             arrays[name] = array.astype(np.float16)
     with path.open("wb") as stream:
-        (np.savez_compressed if compress else np.savez)(stream, allow_pickle=False, **arrays)
+        (np.savez_compressed if compress else np.savez)(stream, **arrays)  # type: ignore[arg-type]
 
 
 def read_record(kind: type[Record], path: Path) -> Record:
     try:
         with np.load(path, allow_pickle=False) as arrays:
-            return _build(kind, "", arrays)
+            return _build(kind, "", dict(arrays))  # Reading every member checks its name and its checksum.
     except InputError as error:
         fault = str(error)
-    except (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        fault = getattr(error, "strerror", None) or "it is cut off or is another kind of file"
+    except Exception as error:  # zipfile, zlib and numpy's header parser raise a dozen unrelated types between them.
+        fault = getattr(error, "strerror", None) or "it is damaged or is another kind of file"
     raise InputError(f"{path}: cannot be loaded ({fault}); copy or train the model again")
 
 

@@ -18,13 +18,13 @@ from asr.acoustic.graphs import TriphoneGraph
 from asr.acoustic.posteriors import Alignment
 from asr.acoustic.topology import ADVANCE, LEAVE, LOOP
 from asr.acoustic.tying import PHONE, STATES_PER_PHONE
-from lm.jit import inlined, int64, kernel
+from lm.jit import inlined, int64, kernel, record
 
 BEAMS = (50.0, 150.0, 600.0)  # in nats, tried in turn until a path reaches the end; float64 holds exp(-600)
 NO_CELL = -1
 _FIRST_CELLS = 1 << 16
 
-_CELL = np.dtype(
+_CELL = record(
     [
         ("frame", "i4"),
         ("state", "i4"),

@@ -16,12 +16,13 @@ from asr.alignment.anchors import Chunk, cut_into_chunks, find_anchors
 from asr.alignment.assembly import Placed, assemble, fits_throughout, is_wrong_text
 from asr.alignment.graphs import chunk_graph
 from asr.alignment.paths import SEGMENT, Task, best_paths
-from asr.alignment.results import AlignedText, Passage
+from asr.alignment.results import AlignedText
 from asr.alignment.scoring import aligning_scorer
 from asr.alignment.scripts import Script, read_script
 from asr.corpus import Utterance
 from asr.corpus.batches import map_over_voices, read_and_run
 from asr.corpus.given import Audio
+from asr.corpus.passages import Passage
 from asr.features.pieces import LONGEST_PIECE, runs_of
 from asr.features.recordings import Recording
 from asr.model import Model, as_lexicon
@@ -80,7 +81,12 @@ class Aligner:
         return self._checked(aligned, os.fspath(audio) if isinstance(audio, str | os.PathLike) else "the array")
 
     def _align_script(self, recording: Recording, script: Script) -> AlignedText:
-        tokens = [self._tokenize(passage.text) for passage in script.passages]
+        tokens = [
+            [dataclasses.replace(token, offset=token.offset + each.repeated) for token in self._tokenize(each.spoken)]
+            if each.repeated
+            else self._tokenize(each.text)
+            for each in script.passages
+        ]
         if script.timed:
             jobs = [
                 _Job(recording.between(each.start, each.end), own)
@@ -184,8 +190,8 @@ def _as_one_chunk(job: _Job) -> list[Chunk]:
 
 
 def align(audio: PathLike, text_file: PathLike, model: Model | PathLike | None = None) -> AlignedText:
-    """Align the recording `audio` with `text_file`: plain text, a TextGrid, or SRT or WebVTT captions.
+    """Align the recording `audio` with `text_file`: plain text, a TextGrid, captions, or any of our own results.
 
     `model` is a Model or its folder, by default the bundled English one.
     """
-    return Aligner(model).align(audio, read_script(text_file))
+    return Aligner(model).align(audio, read_script(text_file, audio))

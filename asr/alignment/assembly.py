@@ -8,7 +8,8 @@ import numpy as np
 
 from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
 from asr.alignment.graphs import UNTRANSCRIBED
-from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord, Passage
+from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord
+from asr.corpus.passages import Passage
 from asr.features.framing import FRAMES_PER_SECOND
 from asr.features.recordings import Recording
 from asr.text.tokens import Token

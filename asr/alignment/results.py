@@ -3,17 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from asr.corpus.passages import Passage
+
 _DOUBTFUL = 0.5  # mean confidence
-
-
-@dataclass(frozen=True)
-class Passage:
-    """A stretch of the text to align: all of a plain text, one interval of a TextGrid, or one caption."""
-
-    text: str
-    speaker: str | None = None
-    start: float | None = None
-    end: float | None = None
 
 
 @dataclass(frozen=True)

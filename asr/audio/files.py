@@ -1,24 +1,28 @@
 """Opening audio files of any common format, as blocks of samples just as they are stored."""
 
 import contextlib
+import functools
 import io
+import itertools
 import logging
-import math
 import os
 import re
 import shutil
 import stat
 import struct
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 import soundfile
+import soxr
 
+from asr.audio.ffmpeg import open_with_ffmpeg
+from asr.audio.joins import Part, part_offsets
+from asr.audio.records import BLOCK_SAMPLES, AudioFile, OpenAudio, frame_span
 from lm.errors import InputError
 from lm.files import PathLike
 
@@ -26,30 +30,15 @@ log = logging.getLogger(__name__)
 
 _SOUNDFILE_SUFFIXES = ".wav .wave .flac .mp3 .mp2 .ogg .oga .opus .sph .nist .aif .aiff .aifc .au .caf .w64 .rf64 .gsm"
 _FFMPEG_SUFFIXES = ".m4a .m4b .aac .wma .amr .ac3 .wv .mka .webm .mp4 .m4v .mov .mkv .avi .wmv .flv .mpg .mpeg .3gp"
+_BROADCAST_SUFFIXES = ".ts .mts .m2ts"
 _HEADERLESS_SUFFIXES = ".raw .pcm"
-AUDIO_SUFFIXES = frozenset(f"{_SOUNDFILE_SUFFIXES} {_FFMPEG_SUFFIXES} {_HEADERLESS_SUFFIXES}".split())
-
-# Containers that hold their own audio. Playlists, which make ffmpeg open other files, are left out.
-_FFMPEG_FORMATS = (
-    "mov,matroska,aac,ac3,eac3,aiff,amr,ape,asf,avi,caf,flac,flv,mp3,mpeg,mpegts,nistsphere,ogg,w64,wav,wv"
+AUDIO_SUFFIXES = frozenset(
+    f"{_SOUNDFILE_SUFFIXES} {_FFMPEG_SUFFIXES} {_BROADCAST_SUFFIXES} {_HEADERLESS_SUFFIXES}".split()
 )
+
 _SIGNATURE = re.compile(rb"RIF[FX]|RF64|fLaC|OggS|NIST|FORM|ID3|\.snd|caff|....ftyp|\xff.{12,37}(Xing|Info)", re.DOTALL)
-BLOCK_SAMPLES = 1 << 18
 _MP3_RUN_UP = 2  # Seconds. An MP3 frame keeps some of its bits in the frames before it.
 _PLACEHOLDER_LENGTH = 0x7F000000  # Programs that stream a WAV declare about 2 or 4 GB, since they cannot know.
-
-
-class OpenAudio(NamedTuple):
-    """Its blocks are float32, frames x channels, and start at the first frame that was asked for."""
-
-    rate: int
-    channels: int
-    blocks: Iterator[np.ndarray]
-
-
-class AudioFile(NamedTuple):
-    path: Path
-    name: str  # What messages call it.
 
 
 @contextlib.contextmanager
@@ -95,7 +84,7 @@ def _copy_with_true_length(stream: IO[bytes], path: Path) -> None:
         if declared is None:
             return
         copy.seek(offset + declared + declared % 2)
-        if not re.match(rb"LIST|[iI][dD]3|cue |fact|PEAK|JUNK|bext|iXML|smpl|_PMX|TAG", copy.read(4)):
+        if not re.match(rb"RIFF|LIST|[iI][dD]3|cue |fact|PEAK|JUNK|bext|iXML|smpl|_PMX|TAG", copy.read(4)):
             copy.seek(offset - 4)
             copy.write(struct.pack("<I", min(total - offset, 0xFFFFFFFF)))
 
@@ -120,16 +109,58 @@ def open_audio(file: AudioFile, start: float, end: float | None) -> Iterator[Ope
     with contextlib.ExitStack() as stack:
         sound = _open_with_soundfile(file.path, stack)
         if sound is None:
-            stream = stack.enter_context(_open_with_ffmpeg(file, start, end))
+            stream = stack.enter_context(open_with_ffmpeg(file, start, end))
+        elif len(offsets := _parts_of(file.path, sound.format)) > 2:
+            stream = OpenAudio(sound.samplerate, sound.channels, _joined_blocks(sound, file, offsets, start, end))
         else:
-            first, count = _frame_span(start, end, sound.samplerate)
+            first, count = frame_span(start, end, sound.samplerate)
             stream = OpenAudio(sound.samplerate, sound.channels, _soundfile_blocks(sound, file, first, count))
         yield stream
 
 
-def _frame_span(start: float, end: float | None, rate: int) -> tuple[int, int]:
-    first = round(start * rate)
-    return first, (sys.maxsize if end is None else round(end * rate)) - first
+def _parts_of(path: Path, kind: str) -> list[int]:
+    status = path.stat()
+    return _remembered_parts(path.absolute(), kind, status.st_size, status.st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=16)
+def _remembered_parts(path: Path, kind: str, size: int, changed: int) -> list[int]:
+    """A long file with many segments is searched only once."""
+    return part_offsets(path, kind)
+
+
+def _joined_blocks(
+    opening: soundfile.SoundFile, file: AudioFile, offsets: list[int], start: float, end: float | None
+) -> Iterator[np.ndarray]:
+    """The parts on one clock, each with the rate and the channels of the `opening` one."""
+    clock = 0.0
+    with file.path.open("rb") as stream:
+        for span in itertools.pairwise(offsets):
+            if end is not None and clock >= end:
+                return
+            try:
+                part = _SequentialFile(Part(stream, *span))
+            except soundfile.LibsndfileError:
+                raise InputError(f"{file.name}: has an unreadable part at {clock:.2f} s; convert it to WAV") from None
+            with part:
+                if part.frames == sys.maxsize and span[1] < offsets[-1]:
+                    raise InputError(f"{file.name}: has a part of unknown length at {clock:.2f} s; convert it to WAV")
+                first, count = frame_span(max(0, start - clock), None if end is None else end - clock, part.samplerate)
+                yield from _converted(_soundfile_blocks(part, file, first, count), part, opening)
+                clock += part.frames / part.samplerate
+
+
+def _converted(
+    blocks: Iterator[np.ndarray], own: soundfile.SoundFile, like: soundfile.SoundFile
+) -> Iterator[np.ndarray]:
+    if own.channels != like.channels:
+        blocks = (block.mean(axis=1, keepdims=True).repeat(like.channels, axis=1) for block in blocks)
+    if own.samplerate == like.samplerate:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(own.samplerate, like.samplerate, like.channels, dtype="float32")
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.zeros((0, like.channels), np.float32), last=True)
 
 
 def _open_with_soundfile(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile | None:
@@ -221,46 +252,3 @@ def _is_cut_off(sound: soundfile.SoundFile, path: Path, frames_read: int) -> boo
         return sound.frames == sys.maxsize or "end-of-stream" in sound.extra_info.lower()
     sizes = re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", sound.extra_info)
     return sizes is not None and int(sizes[2]) < int(sizes[1]) < _PLACEHOLDER_LENGTH
-
-
-@contextlib.contextmanager
-def _open_with_ffmpeg(file: AudioFile, start: float, end: float | None) -> Iterator[OpenAudio]:
-    program = shutil.which("ffmpeg")
-    if program is None:
-        raise InputError(
-            f"{file.name}: not plain WAV, FLAC, MP3 or Ogg; for M4A, WebM, video or others, install ffmpeg"
-        )
-    seek = max(math.floor(start) - 1, 0)  # A codec needs a run-up before its output is right.
-    command = [program, "-nostdin", "-v", "error", "-protocol_whitelist", "file", "-format_whitelist", _FFMPEG_FORMATS]
-    command += [*(["-ss", str(seek)] if seek else []), "-i", f"file:{file.path.absolute()}", "-map", "0:a:0"]
-    # The filter keeps the container's clock where a video's sound starts late or has gaps.
-    command += ["-af", "aresample=async=1:first_pts=0", "-c:a", "pcm_f32be", "-f", "au", "pipe:1"]
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as process,
-    ):
-        assert process.stdout is not None
-        pipe = process.stdout
-
-        def blocks(first: int, count: int) -> Iterator[np.ndarray]:
-            position = 0
-            frame_bytes = 4 * channels
-            while position < first + count and (data := pipe.read(BLOCK_SAMPLES // channels * frame_bytes)):
-                block = np.frombuffer(data, ">f4", len(data) // frame_bytes * channels).reshape(-1, channels)
-                if position + len(block) > first:
-                    yield block[max(first - position, 0) : first + count - position].astype(np.float32)
-                position += len(block)
-            if position < first + count and (process.wait() or os.fstat(errors.fileno()).st_size):
-                log.warning("%s: is cut off or damaged; using the first %.2f s", file.name, seek + position / rate)
-
-        try:
-            header = pipe.read(24)
-            if len(header) < 24:
-                raise InputError(f"{file.name}: not audio, or damaged, or in an unknown format; convert it to WAV")
-            _, offset, _, _, rate, channels = struct.unpack(">6I", header)
-            pipe.read(offset - len(header))
-            yield OpenAudio(
-                rate, channels, blocks(*_frame_span(start - seek, None if end is None else end - seek, rate))
-            )
-        finally:
-            process.kill()

@@ -8,7 +8,8 @@ import numpy.typing as npt
 import soxr
 
 from asr.audio.channels import Downmix
-from asr.audio.files import BLOCK_SAMPLES, OpenAudio, open_audio, seekable_file
+from asr.audio.files import open_audio, seekable_file
+from asr.audio.records import BLOCK_SAMPLES, OpenAudio
 from lm.errors import InputError
 from lm.files import PathLike
 

@@ -3,8 +3,10 @@
 import atexit
 import contextlib
 import gc
+import io
 import logging
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +48,20 @@ def _as_typed(message: str) -> str:
 class Commands(click.Group):
     """Shows progress on standard error, and turns bad input into one line and exit status 1."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        for stream in sys.stdout, sys.stderr:  # On Windows, a pipe would otherwise get the ANSI code page.
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().main(*arguments, **options)
+        except OSError as error:
+            place = error.filename or "standard output"
+            click.echo(
+                f"Error: {_as_typed(str(place))}: {error.strerror or error}; check it and its free space", err=True
+            )
+            sys.stdout = io.StringIO()  # Python would try the write again on its way out.
+            raise SystemExit(1) from None
+
     def invoke(self, context: click.Context) -> Any:
         gc.set_threshold(100_000)  # Importing numba makes many objects, and none is garbage.
         atexit.register(gc.freeze)  # Nor is it worth looking for any on the way out.
@@ -60,6 +76,7 @@ class Commands(click.Group):
             raise click.ClickException(_as_typed(str(error))) from None
         finally:
             logging.getLogger().removeHandler(handler)
+            sys.stdout.flush()
 
 
 @click.group(

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 @click.command()
 @click.argument("source", metavar="AUDIO TEXT_FILE | CORPUS")
 @click.argument("text_file", metavar="", required=False)
-@options.output_format("text", "json", "ctm", *options.ONE_FILE_EACH)
+@options.output_format("text", "json", "ctm", *options.ONE_FILE_EACH, tabbed=False)
 @options.output_or_folder
 @options.caption_limits
 @options.model
@@ -43,9 +43,10 @@ def align(source: str, text_file: str | None, output_format: str, output: str | 
     work = batch.Batch([source], given["channel"], transcribed=text_file is None)
     if text_file is not None and work.named:
         raise click.UsageError(f"{source} is a corpus, which has its own texts; leave out {text_file}")
+    work.require_distinct_ids(output_format)
     suffix = options.ONE_FILE_EACH.get(output_format)
     folder = work.folder_for(output, suffix) if suffix else None
-    script = None if text_file is None else read_script(text_file)
+    script = None if text_file is None else read_script(text_file, source)
     limits = Limits(given["line_length"], given["lines"], given["duration"])
     aligner = Aligner(given["model"], lexicon=given["lexicon"], scorer=given["scorer"])
     if script is None:
@@ -54,7 +55,7 @@ def align(source: str, text_file: str | None, output_format: str, output: str | 
         results = _with_doubts(work, work.each(lambda utterance: aligner.align(utterance, script), 1))
 
     def show(utterance: "Utterance", aligned: AlignedText) -> str:
-        return render(utterance.id, aligned, output_format, limits) + "\n"
+        return render(utterance.id, aligned, output_format, limits, english=aligner.model.is_english) + "\n"
 
     files = [text_file, given["lexicon"], *options.files_in(given["model"])]
     if folder and suffix:
@@ -80,7 +81,7 @@ def _with_doubts(
 
 def _paths_by_recording(work: batch.Batch, folder: Path, suffix: str) -> list[Path]:
     """A path for each utterance. The parts of one recording share theirs."""
-    from asr.corpus.reading import file_names
+    from asr.corpus.names import file_names
 
     names = {each.audio: each.id for each in work.utterances}
     if work.named:

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -57,6 +58,13 @@ class Batch:
         )
         self.named = not is_one_file  # Should each line of text begin with the id?
 
+    def require_distinct_ids(self, output_format: str) -> None:
+        """CTM and RTTM write a space as an underscore."""
+        written: dict[str, str] = {}
+        for each in self.utterances if output_format in ("ctm", "rttm") else []:
+            if (other := written.setdefault(re.sub(r"\s", "_", each.id), each.id)) != each.id:
+                raise InputError(f"{each.origin}: in {output_format}, its id would be that of {other!r}; rename one")
+
     def each(self, job: Callable[["Utterance"], Result], jobs: int | None) -> Iterator[Result | InputError]:
         from asr._support.parallel import open_workers
 
@@ -75,10 +83,13 @@ class Batch:
         show: Callable[["Utterance", Result], str],
         output: PathLike | None,
         other_inputs: Iterable[PathLike | None] = (),
+        header: str | None = None,
     ) -> None:
         """All the results to one place."""
         with options.destination(output, [*self._files, *other_inputs]) as stream:
             before = self.failures
+            if header:
+                print(header, file=stream)
             for utterance, result in self._reported(results, quiet=stream.isatty()):
                 if not isinstance(result, InputError) and (shown := show(utterance, result)):
                     print(shown.removesuffix("\n"), file=stream, flush=True)
@@ -101,12 +112,14 @@ class Batch:
         """A file for each utterance. Recordings that are known only by one stem keep their folders."""
         import urllib.parse
 
-        from asr.corpus.reading import file_names
+        from asr.corpus.names import composed, file_names
 
         unsafe = {ord(character): urllib.parse.quote(character, safe="") for character in '%/\\:*?"<>|\0\t\r\n'}
         of_file = file_names({each.audio for each in self.utterances})
         names = [
-            of_file[each.audio] if each.id in (each.audio.stem, of_file[each.audio]) else each.id.translate(unsafe)
+            of_file[each.audio]
+            if each.id in (composed(each.audio.stem), of_file[each.audio])
+            else each.id.translate(unsafe)
             for each in self.utterances
         ]
         paths = [folder / (name + suffix) for name in names]

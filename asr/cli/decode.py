@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog=options.INPUT_HELP)
 @options.inputs
-@options.output_format("text", "json", "slf", *options.ONE_FILE_EACH)
+@options.output_format("text", "json", "csv", "slf", *options.ONE_FILE_EACH)
 @options.output_or_folder
 @click.option("--digits", is_flag=True, help="Write English numbers in digits.")
 @click.option("--nbest", type=click.IntRange(1, 10_000), metavar="N", help="Give the N likeliest transcripts too.")
@@ -36,6 +36,8 @@ def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **gi
         raise click.UsageError("--speakers and --speaker-model need --diarize.")
     if given["diarize"] and given["scheduler"]:
         raise click.UsageError("--diarize runs on this machine only; leave out --scheduler.")
+    if given["nbest"] and output_format == "csv":
+        raise click.UsageError("--nbest needs --format text or json.")
     work = batch.Batch(inputs, given["channel"])
     suffix = options.ONE_FILE_EACH.get(output_format)
     folder = work.folder_for(output, suffix) if suffix else None
@@ -57,7 +59,8 @@ def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **gi
     if folder and suffix:
         work.write_each(results, lambda each, parts: show(each, *parts), work.paths_by_id(folder, suffix), files)
     else:
-        work.write(results, show, output, files)
+        header = "id,text" + ",concepts" * bool(given["grammar"]) if output_format == "csv" else None
+        work.write(results, show, output, files, header)
 
 
 def _document(transcript: "Transcript", output_format: str, given: dict[str, Any], *, english: bool) -> str:

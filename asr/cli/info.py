@@ -10,7 +10,7 @@ from asr.cli import options
 
 @click.command()
 @click.argument("folder", metavar="[MODEL]", required=False)
-@options.output_format("text", "json")
+@options.output_format("text", "json", tabbed=False)
 @options.output
 @options.model
 def info(folder: str | None, output_format: str, output: Path | None, model: str | None) -> None:

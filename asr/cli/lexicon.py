@@ -68,6 +68,7 @@ def lookup(
 )
 def train_g2p(lexicon_path: Path, output: Path) -> None:
     """Learn from a dictionary to guess how other words sound."""
+    options.refuse_promise(output, ".npz")
     options.refuse_input(output, [lexicon_path])
 
     from lexicon import read_lexicon
@@ -157,13 +158,9 @@ def _counts(unknown: list[tuple[str, int]], *, as_json: bool) -> list[str]:
 
 
 def _unknown_words(entries: "Lexicon", path: str) -> list[tuple[str, int]]:
-    from lm.files import open_text
-    from lm.text import words
+    from asr.corpus.documents import spoken_sentences
 
-    counts: Counter[str] = Counter()
-    with open_text(path) as stream:
-        for line in stream:
-            counts.update(words(line))
+    counts = Counter(word for sentence in spoken_sentences(path) for word in sentence)
     unknown = entries.unknown_words(counts.elements())
     click.echo(f"{unknown.total()} of {counts.total()} words are unknown ({len(unknown)} distinct)", err=True)
     return unknown.most_common()

@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import signal
+import stat
 import struct
 import sys
 import threading
@@ -39,7 +40,7 @@ def open_source(source: str | None, rate: int | None) -> Source:
         import sounddevice
     except (ImportError, OSError) as error:
         raise InputError(f"a microphone needs PortAudio and nicebeach's `microphone` extra ({error})") from None
-    device = int(source) if source and source.isdigit() else source
+    device = _device(sounddevice, source)
     try:
         rate = rate or int(sounddevice.query_devices(device, "input")["default_samplerate"])
     except (ValueError, sounddevice.PortAudioError) as error:
@@ -58,9 +59,26 @@ def results(source: Source, stream: Any) -> Iterator[list[Any]]:
 
 
 def _is_piped() -> bool:
+    """A terminal and the null device are both character devices, on Windows too."""
     with contextlib.suppress(OSError):
-        return not sys.stdin.isatty() and not os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(os.devnull))  # noqa: PTH116
+        return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
     return True
+
+
+def _device(sounddevice: Any, source: str | None) -> int | str | None:
+    """Windows lists a microphone once for each sound system, so a name is first sought in the default one."""
+    if source is None or source.isdigit():
+        return source and int(source)
+    named = {
+        number: device
+        for number, device in enumerate(sounddevice.query_devices())
+        if device["max_input_channels"] and source.lower() in device["name"].lower()
+    }
+    named = {n: each for n, each in named.items() if each["hostapi"] == sounddevice.default.hostapi} or named
+    named = {n: each for n, each in named.items() if each["name"].lower() == source.lower()} or named
+    if len(names := {each["name"] for each in named.values()}) > 1:
+        raise InputError(f"{source}: could be {' or '.join(sorted(names))}; give more of the name, or its number")
+    return next(iter(named), source)
 
 
 def _standard_input(rate: int) -> Source:

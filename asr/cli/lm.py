@@ -50,6 +50,7 @@ def _proportions(text: str) -> list[float]:
 def _check_output(output: Path, bits: int | None, *inputs: Path | None) -> None:
     if bits and output.suffix.lower() != ".npz":
         raise click.UsageError("--bits needs an --output that ends in .npz.")
+    options.refuse_promise(output, ".arpa", ".npz")
     options.refuse_input(output, inputs)
 
 
@@ -87,13 +88,14 @@ def _write(model: "NgramModel", output: Path, bits: int | None) -> None:
 @click.option("--min-counts", type=_whole_numbers, metavar="N,N...", help="Drop rarer n-grams, from unigrams up.")
 @_BITS
 def train(texts: tuple[Path, ...], output: Path, vocabulary: Path | None, bits: int | None, **settings: Any) -> None:
-    """Train a model on UTF-8 text: prose, or one sentence a line."""
+    """Train a model on UTF-8 text: prose, one sentence a line, or the words of captions or a manifest."""
     _check_output(output, bits, *texts, vocabulary)
 
+    from asr.corpus.documents import spoken_sentences
     from lm import read_sentences, training
 
     listed = list(itertools.chain.from_iterable(read_sentences(vocabulary))) if vocabulary else None
-    model = training.train(itertools.chain.from_iterable(map(read_sentences, texts)), vocabulary=listed, **settings)
+    model = training.train(itertools.chain.from_iterable(map(spoken_sentences, texts)), vocabulary=listed, **settings)
     _write(model, output, bits)
 
 
@@ -139,9 +141,10 @@ def mix(
         raise click.UsageError(f"--weights needs {len(models)} numbers above zero, one for each model.")
     _check_output(output, bits, *models, held_out)
 
-    from lm import InputError, load, mixing, read_sentences
+    from asr.corpus.documents import spoken_sentences
+    from lm import InputError, load, mixing
 
-    sentences = list(read_sentences(held_out)) if held_out else []
+    sentences = list(spoken_sentences(held_out)) if held_out else []
     if held_out and not sentences:
         raise InputError(f"{held_out}: has no words; give at least one sentence")
     loaded = [load(model) for model in models]
@@ -154,17 +157,18 @@ def mix(
 @lm.command()
 @click.argument("model", type=_FILE)
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_FILE)
-@options.output_format("text", "json")
+@options.output_format("text", "json", tabbed=False)
 @options.output
 def perplexity(model: Path, texts: tuple[Path, ...], output_format: str, output: Path | None) -> None:
     """Measure how well MODEL, an ARPA or .npz file, predicts each text."""
-    from lm import InputError, load, read_sentences
+    from asr.corpus.documents import spoken_sentences
+    from lm import InputError, load
 
     loaded = load(model)
     shown = []
     for text in texts:
         try:
-            shown.append(_describe(text, loaded.evaluate(read_sentences(text)), output_format))
+            shown.append(_describe(text, loaded.evaluate(spoken_sentences(text)), output_format))
         except InputError as error:
             log.error("%s: %s", text, str(error).removeprefix(f"{text}: "))
     if shown:  # Otherwise an earlier --output is spared.

@@ -11,12 +11,17 @@ from typing import IO, Any
 import click
 
 from lm.files import PathLike, write_text
+from lm.kinds import suffix_of
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 INPUT_HELP = "An INPUT is an audio file, a folder, a manifest, or - for standard input."
 ONE_FILE_EACH = {"srt": ".srt", "vtt": ".vtt", "textgrid": ".TextGrid"}  # These formats hold a single recording.
-_FORMAT_OF_SUFFIX = {".jsonl": "json"} | {f".{name}": name for name in ("json", "ctm", "rttm", "slf", *ONE_FILE_EACH)}
+_FORMAT_OF_SUFFIX = {".jsonl": "json", ".ndjson": "json"}
+_FORMAT_OF_SUFFIX |= {f".{name}": name for name in ("json", "csv", "tsv", "ctm", "rttm", "slf", *ONE_FILE_EACH)}
+# Other programs would trust these names too.
+_OTHER_SUFFIXES = """.arpa .npz .bin .binary .dmp .fst .xml .html .htm .eaf .trs .ttml .dfxp .ass .ssa .sbv .lrc .stm
+    .trn .yaml .yml .xls .xlsx .ods .doc .docx .odt .rtf .pdf .png .svg .parquet .zip""".split()  # noqa: SIM905
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 model = click.option("--model", metavar="DIR", help="A model's folder.  [default: the bundled English model]")
@@ -67,17 +72,24 @@ def scorer(default: str | None = None) -> Decorator:
     )
 
 
-def output_format(*formats: str) -> Decorator:
-    """--format, which by default follows the name of --output, and is otherwise the first of `formats`."""
+def output_format(*formats: str, tabbed: bool = True) -> Decorator:
+    """--format, which by default follows the name of --output, and is otherwise the first of `formats`.
+
+    Text that is `tabbed` will do for a name that ends in .tsv.
+    """
 
     def choose(context: click.Context, _: click.Parameter, given: str | None) -> str:
         path = context.params.get("output")
-        name = Path(path).name.lower() if isinstance(path, str | Path) else ""
-        suffix = Path(name.removesuffix(".gz").removesuffix(".xz").removesuffix(".bz2")).suffix
-        chosen = given or _FORMAT_OF_SUFFIX.get(suffix, formats[0])
-        if chosen not in formats:
-            raise click.UsageError(f"{path}: this command gives no {chosen}; choose a --format: {', '.join(formats)}")
-        return chosen
+        suffix = suffix_of(path) if isinstance(path, str | Path) and not is_folder(path) else ""
+        promised = _FORMAT_OF_SUFFIX.get(suffix, suffix[1:] if suffix in _OTHER_SUFFIXES else None)
+        promised = "text" if promised == "tsv" and tabbed else promised
+        if given == "text" or not promised:  # Asking for text outright overrules any name.
+            return given or formats[0]
+        if promised not in formats:
+            raise click.UsageError(f"{path}: this command gives no {promised}; name the file for {', '.join(formats)}")
+        if given not in (None, promised):
+            raise click.UsageError(f"{path}: the name promises {promised}, not {given}; change it or --format")
+        return promised
 
     return click.option(
         "--format",
@@ -104,6 +116,12 @@ def caption_limits(command: Callable[..., None]) -> Callable[..., None]:
     lines = number("--lines", "N", click.IntRange(1, 10), "The most lines in a caption.", 2)
     duration = number("--duration", "SECONDS", click.FloatRange(0.1, 60), "The longest that a caption lasts.", 7.0)
     return line_length(lines(duration(command)))
+
+
+def refuse_promise(output: PathLike, *own: str) -> None:
+    """Refuse a name that promises another format than that of the suffixes `own`."""
+    if (suffix := suffix_of(output)) not in own and (suffix in _FORMAT_OF_SUFFIX or suffix in _OTHER_SUFFIXES):
+        raise click.UsageError(f"{output}: this command gives no {suffix[1:]}; end the name in {' or '.join(own)}")
 
 
 def files_in(folder: PathLike | None) -> list[Path]:

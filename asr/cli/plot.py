@@ -157,7 +157,7 @@ def alignment(audio: "Utterance", text_file: str | None, model: str | None) -> "
     _at_most(LONGEST_ALIGNMENT, audio)
     if text_file is None:
         return asr.plot.alignment(audio, asr.Recognizer(model).transcribe(audio))
-    aligned = asr.Aligner(model).align(replace(audio, start=None, end=None), read_script(text_file))
+    aligned = asr.Aligner(model).align(replace(audio, start=None, end=None), read_script(text_file, audio.audio))
     if doubts := aligned.doubts():
         log.warning("%s: %s", audio.origin, doubts)
     return asr.plot.alignment(audio, aligned)
@@ -171,7 +171,7 @@ def occupancy(audio: "Utterance", text_file: str, model: str | None) -> "Figure"
     """
     from asr.alignment.scripts import read_script
 
-    text = " ".join(passage.text for passage in read_script(text_file).passages)
+    text = " ".join(passage.spoken for passage in read_script(text_file, audio.audio).passages)
     return asr.plot.occupancy(asr.inspection.trellis(audio, text, model=model))
 
 

@@ -24,7 +24,7 @@ _GAP = "*"
 @click.command()
 @click.argument("reference")
 @click.argument("hypothesis")
-@options.output_format("text", "json")
+@options.output_format("text", "json", tabbed=False)
 @options.output
 @click.option("--by", "column", metavar="COLUMN", help="Also score each value of a column, such as speaker or accent.")
 @click.option("--details", is_flag=True, help="Show the aligned words of each utterance that has an error.")
@@ -33,7 +33,8 @@ _GAP = "*"
 def score(reference: str, hypothesis: str, output_format: str, output: Path | None, **given: Any) -> None:
     """Print the word error rate of HYPOTHESIS against REFERENCE. Case and punctuation do not count.
 
-    Each may be a manifest, a corpus folder, the output of `asr decode`, Kaldi text, a trn file or a plain transcript.
+    Each may be a manifest, a corpus folder, Kaldi text, a trn file, a plain transcript, or any transcript that
+    `asr decode` or `asr align` writes.
     """
     from asr import scoring
     from asr.scoring.transcripts import read_both
@@ -47,8 +48,16 @@ def score(reference: str, hypothesis: str, output_format: str, output: Path | No
     report = scoring.score(said.texts, heard.texts)
     groups = report.by(labels) if column else {}
     concepts = _score_concepts(said, heard, grammar)
+    if not said.has_texts and not concepts:
+        raise InputError(
+            f"{reference}: has only concepts, and {hypothesis} has none; decode to JSON, or pass --grammar"
+        )
+    if not said.has_texts and (column or details or confusions):
+        raise InputError(f"{reference}: has no text, which --by, --details and --confusions need; add the column")
     if output_format == "json":
         record = {"id": Path(hypothesis).stem, **_record(report, groups, details, confusions)}
+        if not said.has_texts:
+            record |= dict.fromkeys(_totals(report).keys() - {"utterances"})
         if concepts:
             record |= {
                 "concept_accuracy": concepts.accuracy,
@@ -58,7 +67,7 @@ def score(reference: str, hypothesis: str, output_format: str, output: Path | No
         shown = json.dumps(record, ensure_ascii=False)
     else:
         sections = [_details(report) if details else "", _confusions(report, confusions) if confusions else ""]
-        sections += [_groups(column, groups) if column else "", _summary(report, concepts)]
+        sections += [_groups(column, groups) if column else "", _summary(report if said.has_texts else None, concepts)]
         shown = "\n\n".join(filter(None, sections))
     options.print_lines([shown], output, [reference, hypothesis, grammar])
 
@@ -96,13 +105,17 @@ def _record(report: "Report", groups: Mapping[str, "Report"], details: bool, con
     return record
 
 
-def _summary(report: "Report", concepts: "ConceptScore | None") -> str:
-    lines = [
-        f"WER {report.wer:.2f}%  (words {report.words}, substitutions {report.substitutions}, "
-        f"insertions {report.insertions}, deletions {report.deletions})",
-        f"CER {report.cer:.2f}%",
-        f"SER {report.ser:.2f}%  (utterances {len(report.utterances)})",
-    ]
+def _summary(report: "Report | None", concepts: "ConceptScore | None") -> str:
+    lines = (
+        [
+            f"WER {report.wer:.2f}%  (words {report.words}, substitutions {report.substitutions}, "
+            f"insertions {report.insertions}, deletions {report.deletions})",
+            f"CER {report.cer:.2f}%",
+            f"SER {report.ser:.2f}%  (utterances {len(report.utterances)})",
+        ]
+        if report
+        else []
+    )
     if concepts:
         accuracy = "n/a" if concepts.accuracy is None else f"{concepts.accuracy:.2f}%"
         lines.append(f"Concept accuracy {accuracy}  (concepts {concepts.total}, correct {concepts.correct})")

@@ -47,6 +47,7 @@ def segment(
     from asr.formats.segments import render
 
     work = batch.Batch(inputs, channel)
+    work.require_distinct_ids(output_format)
     find = functools.partial(
         segments.segment,
         detector=Detector.load(detector),
@@ -94,6 +95,7 @@ def tune(corpus: str, aim: str, output: Path, output_format: str, **given: Any) 
     from asr.model import Model
     from asr.training.tuning import tune_for_frames, tune_for_wer
 
+    options.refuse_promise(output, ".npz")
     read = read_inputs([corpus]) if aim == "segment" else read_corpus(corpus)
     batch.require_usable(read)
     beside = [path for each in read.utterances for path in (each.audio, each.audio.with_suffix(".rttm"))]

@@ -39,6 +39,7 @@ def enroll(inputs: tuple[str, ...], output: Path, name: str | None, **given: Any
     from asr.corpus import read_inputs
     from asr.speakers.verification import Verifier, is_profile
 
+    options.refuse_promise(output, ".voice", ".npz")
     read = read_inputs(inputs)
     batch.require_usable(read)
     if len(named := {each.speaker for each in read.utterances if each.speaker}) > 1:
@@ -69,6 +70,7 @@ def diarize(inputs: tuple[str, ...], output_format: str, output: Path | None, **
     from asr.speakers.model import SpeakerModel
 
     work = batch.Batch(inputs, given["channel"])
+    work.require_distinct_ids(output_format)
     model = SpeakerModel.load(given["speaker_model"])
     detector = Detector.load(given["detector"])
 
@@ -112,6 +114,7 @@ def train_speakers(corpora: tuple[str, ...], output: Path, noise: str | None, jo
     from asr.corpus import read_inputs
     from asr.speakers import training
 
+    options.refuse_promise(output, ".npz")
     read = read_inputs(corpora)
     noises = read_inputs([noise] if noise else [])
     batch.require_usable(read, noises)

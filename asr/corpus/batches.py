@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from asr._support.parallel import open_workers
-from asr.corpus import Utterance
+from asr.corpus.records import Utterance
 from asr.corpus.voices import group_by_voice
 from lm.errors import InputError
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asr.audio.files import AUDIO_SUFFIXES
+from asr.corpus.documents import parse_document, read_text
 from asr.corpus.records import Corpus, Utterance
-from asr.corpus.textgrids import read_tiers
+from asr.corpus.textgrids import Tier, labelled_tiers
 from lm.errors import InputError
-from lm.files import open_text
+from lm.kinds import Kind, kind_of
 
 _TRANSCRIPT_SUFFIXES = (".textgrid", ".txt", ".lab")  # In order of preference.
 _NOTICES = {"readme", "license", "licence", "copying"}
@@ -77,15 +78,18 @@ def _pair_name(path: Path) -> str:
 def _transcribed(audio: Path, transcript: Path | None) -> list[Utterance]:
     if transcript is None:
         raise InputError(f"{audio}: audio with no transcript; add {audio.stem}.txt beside it or remove it")
-    if transcript.suffix.lower() == ".textgrid":
-        return _textgrid_utterances(audio.absolute(), transcript)
-    with open_text(transcript) as stream:
-        return [Utterance("", audio.absolute(), " ".join(stream.read().split()), origin=str(transcript))]
+    text = read_text(transcript)
+    if kind_of(text.split("\n"), transcript) is Kind.TEXTGRID:
+        return _textgrid_utterances(audio.absolute(), labelled_tiers(text, transcript), transcript)
+    document = parse_document(text, transcript)
+    if len({entry.id for entry in document.entries}) > 1:
+        raise InputError(f"{transcript}: holds several recordings' texts; give each its own file, or use a manifest")
+    text = " ".join(word for entry in document.entries for word in entry.passage.spoken.split())
+    return [Utterance("", audio.absolute(), text, origin=str(transcript))]
 
 
-def _textgrid_utterances(audio: Path, path: Path) -> list[Utterance]:
+def _textgrid_utterances(audio: Path, tiers: list[Tier], path: Path) -> list[Utterance]:
     """One utterance for each labelled interval of an utterance tier or, failing that, for each tier of words."""
-    tiers = read_tiers(path)
     spoken = [(tier.speaker, *interval) for tier in tiers if tier.kind == "utterances" for interval in tier.intervals]
     joined_words = [
         (speaker, words[0].start, words[-1].end, " ".join(word.text for word in words))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.corpus.manifest import parse_seconds
+from asr.corpus.names import composed, on_disk
 from asr.corpus.records import Corpus, Utterance
 from lm.errors import InputError
 from lm.files import open_text
@@ -53,6 +54,7 @@ def _read_entries(path: Path, problems: list[str]) -> dict[str, _Entry]:
             if not line.strip():
                 continue
             key, *rest = line.split(maxsplit=1)
+            key = composed(key)
             entry = _Entry("".join(rest).strip(), f"{path}:{number}")
             if entries.setdefault(key, entry) is not entry:
                 problems.append(f"{entry.origin}: duplicate id {key!r}, first at {entries[key].origin}; rename one")
@@ -66,12 +68,12 @@ def _audio_path(entry: _Entry, folder: Path) -> Path:
         raise InputError("wav.scp names no audio; give a file after the id")
     # Kaldi's relative paths start at the recipe's folder, which is the working folder or two above data/train.
     folder = folder.absolute()
-    candidates = [base / entry.value for base in (folder, folder.parent.parent, Path.cwd())]
+    candidates = [on_disk(base / entry.value) for base in (folder, folder.parent.parent, Path.cwd())]
     return next(filter(os.path.exists, candidates), candidates[0])
 
 
 def _segment(key: str, entry: _Entry, recordings: dict[str, _Entry], folder: Path) -> Utterance:
-    fields = entry.value.split()
+    fields = composed(entry.value).split()
     if len(fields) not in (3, 4) or not all(field.isdecimal() and len(field) < 5 for field in fields[3:]):
         raise InputError("not a segment; write the utterance id, recording id, start and end")
     if fields[0] not in recordings:
@@ -91,7 +93,7 @@ def _unmatched(recordings: dict[str, _Entry], segments: dict[str, _Entry], texts
     for key, entry in texts.items():
         if key not in (segments or recordings):
             yield f"{entry.origin}: {key} has a transcript but no audio; add its audio or remove it"
-    used = {recording for entry in segments.values() for recording in entry.value.split()[:1]}
+    used = {recording for entry in segments.values() for recording in composed(entry.value).split()[:1]}
     for key, entry in recordings.items():
         if segments and key not in used:
             yield f"{entry.origin}: {key} has audio but no transcript; add it to segments and text"

@@ -6,8 +6,7 @@
 import math
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from asr.audio.files import AUDIO_SUFFIXES
 from asr.corpus.folder import read_folder, transcripts_in
 from asr.corpus.kaldi import KALDI_FILES, read_kaldi_folder
 from asr.corpus.manifest import read_manifest
+from asr.corpus.names import composed, names_of, on_disk
 from asr.corpus.records import Corpus, Utterance
 from lm.errors import InputError
 from lm.files import PathLike
@@ -31,7 +31,7 @@ def read_corpus(path: PathLike) -> Corpus:
     """
     if Path(path).suffix.lower() in AUDIO_SUFFIXES and os.path.isfile(path):
         raise InputError(f"{path}: one audio file is not a corpus; give a manifest or a folder")
-    return _read(Path(path), need_text=True)
+    return _checked(_read(Path(path), need_text=True), need_text=True)
 
 
 def read_inputs(arguments: Sequence[PathLike]) -> Corpus:
@@ -47,7 +47,7 @@ def read_inputs(arguments: Sequence[PathLike]) -> Corpus:
             corpus = Corpus(problems=[str(error)])
         inputs.utterances += corpus.utterances
         inputs.problems += corpus.problems
-    return inputs
+    return _checked(inputs, need_text=False)
 
 
 def text_files(folder: Path) -> list[Path]:
@@ -66,7 +66,7 @@ def _read_input(argument: PathLike) -> Corpus:
         raise InputError(f"{argument}: cannot be read ({reason}); check the path and the file") from None
     if path.is_dir() or _is_manifest(path):
         return _read(path, need_text=False)
-    return Corpus([Utterance(path.stem, path.absolute(), origin=str(path))])
+    return Corpus([Utterance("", path.absolute(), origin=str(path))])
 
 
 def _is_manifest(path: Path) -> bool:
@@ -88,27 +88,45 @@ def _read(path: Path, *, need_text: bool) -> Corpus:
         found = read_folder(path, need_text=need_text)
     if not found.utterances and not found.problems:
         raise InputError(f"{path}: holds no audio; give a manifest with rows or a folder with audio files")
+    utterances = [replace(each, id=composed(each.id), audio=on_disk(each.audio)) for each in found.utterances]
+    return Corpus(
+        [replace(each, speaker=each.speaker and composed(each.speaker)) for each in utterances], found.problems
+    )
 
+
+def _checked(found: Corpus, *, need_text: bool) -> Corpus:
+    """All the inputs are named together, so that no two get one id."""
     corpus = Corpus(problems=found.problems)
-    first_origins: dict[str, str] = {}
-    for given, name in zip(found.utterances, _names(found.utterances), strict=True):
+    firsts: dict[str, Utterance] = {}
+    for given, name in zip(found.utterances, names_of(found.utterances), strict=True):
         utterance = given if given.id else replace(given, id=name)
         if utterance.text and "\033" in utterance.text:  # Colour codes, in a text that was saved from a terminal.
             utterance = replace(utterance, text=" ".join(click.unstyle(utterance.text).split()))
         fault = _fault(utterance, need_text)
-        # A file that is listed twice with no id may be decoded twice, but must not be trained on twice.
-        if not fault and utterance.id in first_origins and (given.id or need_text):
-            fault = f"duplicate id {utterance.id!r}, first at {first_origins[utterance.id]}; rename or remove one"
+        # What is listed twice may be decoded twice, but must not be trained on twice.
+        first = firsts.get(utterance.id)
+        if not fault and first and (need_text or not _is_same_audio(first, utterance, named=bool(given.id))):
+            fault = f"duplicate id {utterance.id!r}, first at {first.origin}; rename or remove one"
         if fault:
             corpus.problems.append(f"{utterance.origin}: {fault}")
         else:
-            first_origins.setdefault(utterance.id, utterance.origin)
+            firsts.setdefault(utterance.id, utterance)
             corpus.utterances.append(utterance)
     return corpus
 
 
+def _is_same_audio(one: Utterance, other: Utterance, *, named: bool) -> bool:
+    """Rows that were given one id are the same only if they are the same row, of a manifest that was given twice."""
+    places = {(os.path.normpath(each.audio), each.start, each.end, each.channel) for each in (one, other)}
+    return len(places) == 1 and (not named or one.origin == other.origin)
+
+
+def _is_a_pipe(audio: Path) -> bool:
+    return os.fspath(audio) == "-" or (os.path.exists(audio) and not os.path.isdir(audio))
+
+
 def _fault(utterance: Utterance, need_text: bool) -> str | None:
-    if not os.path.isfile(utterance.audio):
+    if not os.path.isfile(utterance.audio) and not _is_a_pipe(utterance.audio):
         return f"the audio of {utterance.id}, {utterance.audio}, is missing; correct the path"
     if need_text and not utterance.text:
         return f"{utterance.id} has audio but no transcript; add its words or remove it"
@@ -117,35 +135,3 @@ def _fault(utterance: Utterance, need_text: bool) -> str | None:
     if not 0 <= start < math.inf or (end is not None and not start < end < math.inf):
         return f"{utterance.id} has bad times (start {start}, end {end}); give seconds from 0, the end after the start"
     return None
-
-
-def _names(utterances: list[Utterance]) -> list[str]:
-    """Name each utterance by its file's stem, adding only as much as tells different utterances apart."""
-    of_file = file_names({utterance.audio for utterance in utterances if not utterance.id})
-    names = [utterance.id or of_file[utterance.audio] for utterance in utterances]
-    details: list[Callable[[Utterance], str]] = [
-        lambda u: f"{u.start or 0:.3f}-" + ("end" if u.end is None else f"{u.end:.3f}"),
-        lambda u: f"channel{u.channel or 's'}",
-        lambda u: u.speaker or "",
-    ]
-    for detail in details:
-        values = defaultdict(set)
-        for name, utterance in zip(names, utterances, strict=True):
-            values[name].add(detail(utterance))
-        names = [f"{n}_{detail(u)}" if len(values[n]) > 1 else n for n, u in zip(names, utterances, strict=True)]
-    return names
-
-
-def file_names(files: set[Path]) -> dict[Path, str]:
-    """Each file's stem or, where stems clash, its path below the folder that all the files share."""
-    names = {path: path.stem for path in files}
-    if len(set(names.values())) == len(names):
-        return names
-    plain = {path: Path(os.path.abspath(path)) for path in files}  # noqa: PTH100  A name must not hold "..".
-    root = os.path.commonpath([path.parent for path in plain.values()])
-    for keep_suffix in (False, True):
-        counts = Counter(names.values())
-        clashing = [path for path in files if counts[names[path]] > 1]
-        for path in clashing:
-            names[path] = (plain[path].parent / (path.name if keep_suffix else path.stem)).relative_to(root).as_posix()
-    return names

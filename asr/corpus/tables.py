@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,13 @@ def read_table(path: PathLike, required_columns: Sequence[str], problems: list[s
     """
     with open_text(path) as stream:
         text = click.unstyle(stream.read())  # Rows that `grep` picked may have colour codes.
+    return parse_table(text, path, required_columns, problems)
+
+
+def parse_table(
+    text: str, path: PathLike, required_columns: Sequence[str], problems: list[str] | None = None
+) -> list[Row]:
+    """`read_table` for a file that has been read already."""
     separator, header_line, header = _find_header(path, text, required_columns)
     rows = []
     for line, cells in _records(text, separator):
@@ -137,3 +145,9 @@ def _quoted_record(text: str, position: int, separator: str) -> tuple[list[str],
             break
         position += 1
     return cells, position
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """One row, without its line break."""
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(_as_text, cells))
+    return line.getvalue()

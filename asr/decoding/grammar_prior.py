@@ -64,9 +64,7 @@ def grammar_prior(grammar: Grammar, model: Model, scorer: str) -> Prior:
         start=0,
         end_word=len(words) - 1,
     )
-    return Prior(
-        automaton, words, Vocabulary.from_lexicon(_lexicon(grammar.words, model), model.vocabulary.phone_names)
-    )
+    return Prior(automaton, words, Vocabulary.from_lexicon(_lexicon(grammar, model), model.vocabulary.phone_names))
 
 
 def meant(grammar: Grammar, words: Sequence[int]) -> list[int] | None:
@@ -84,12 +82,17 @@ def meant(grammar: Grammar, words: Sequence[int]) -> list[int] | None:
     return places if places and grammar.final[states[-1]] > -math.inf else None
 
 
-def _lexicon(words: Sequence[str], model: Model) -> Lexicon:
+def _lexicon(grammar: Grammar, model: Model) -> Lexicon:
     """How the grammar's words, their fragments and a hesitation are said."""
+    words = grammar.words
     if filler := next((word for word in FILLERS if word in words), None):
         raise InputError(f"the grammar's {filler} cannot be matched; remove it, since pauses and noise need no mark")
     known = model.vocabulary.restricted_to([*words, *HESITATIONS * model.is_english]).to_lexicon()
-    entries = dict(known)
+    given = {
+        word: [Pronunciation(phones, origin=origin) for phones, origin in ways]
+        for word, ways in grammar.pronunciations.items()
+    }
+    entries = dict(known) | dict(Lexicon(given).restricted_to_phones(model.phones))
     if missing := missing_words(words, entries):
         entries |= guess(missing, model.letter_to_sound, model.phones, _GUESSES)
         if lost := [word for word in missing if word not in entries]:

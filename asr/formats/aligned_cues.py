@@ -5,15 +5,12 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from asr.alignment.results import AlignedText, AlignedWord, Passage
+from asr.alignment.results import AlignedText, AlignedWord
 from asr.formats.cues import Cue, Limits, TimedWord, cut_cues, ends_sentence
+from asr.formats.retiming import retimed_spans
 
 _LONGEST_SLIP = 3  # More words than this in a row that were not found are taken to be unspoken.
-_SHORTEST_CUE = 0.5  # Seconds, for a cue with no word found,
-_USUAL_CUE = 2.0  # and for one that had no times either.
 _OPENING = re.compile(r"\n|\s(?=[«“‘(\[¿¡])")
-
-Span = tuple[float, float]
 
 
 def aligned_cues(aligned: AlignedText, limits: Limits | None = None) -> list[Cue]:
@@ -21,7 +18,7 @@ def aligned_cues(aligned: AlignedText, limits: Limits | None = None) -> list[Cue
     if len(passages) == 1 and passages[0].start is None:
         cues = cut_cues(_timed_words(passages[0].text, aligned.words), limits)
         return [dataclasses.replace(cue, speaker=passages[0].speaker) for cue in cues]
-    retimed = zip(passages, _passage_spans(aligned), strict=True)
+    retimed = zip(passages, retimed_spans(aligned), strict=True)
     cues = [Cue(passage.text, *span, passage.speaker) for passage, span in retimed if passage.text.strip()]
     return sorted(cues, key=lambda cue: cue.start)
 
@@ -62,31 +59,3 @@ def _slices(text: str, words: Sequence[AlignedWord]) -> list[str]:
         opening = _OPENING.search(text, word.offset + len(word.word), following.offset)
         cuts.append(opening.end() if opening else following.offset)
     return [text[start:end] for start, end in itertools.pairwise([*cuts, len(text)])] if words else []
-
-
-def _passage_spans(aligned: AlignedText) -> list[Span]:
-    found: dict[int, Span] = {}
-    for word in aligned.words:
-        if word.start is not None and word.end is not None:
-            start, end = found.get(word.passage, (word.start, word.end))
-            found[word.passage] = (min(start, word.start), max(end, word.end))
-    spans = dict(found)
-    for before, after in itertools.pairwise([-1, *sorted(found), len(aligned.passages)]):
-        if lost := aligned.passages[before + 1 : after]:
-            gap = (found[before][1] if before in found else aligned.start, found.get(after, (aligned.end,))[0])
-            neighbour = before if before in found else after
-            old_start = aligned.passages[neighbour].start if neighbour in found else None
-            shift = 0.0 if old_start is None else found[neighbour][0] - old_start
-            spans.update(enumerate(_place(lost, gap, shift), before + 1))
-    return [spans[index] for index in range(len(aligned.passages))]
-
-
-def _place(lost: Sequence[Passage], gap: Span, shift: float) -> list[Span]:
-    """Move cues as far as their neighbour moved if they then fit in the gap, or else share the gap among them."""
-    moved = [(p.start + shift, p.end + shift) for p in lost if p.start is not None and p.end is not None]
-    if len(moved) == len(lost) and all(gap[0] <= start < end <= gap[1] for start, end in moved):
-        return moved
-    longest = max((end - start for start, end in moved), default=_USUAL_CUE)
-    step = max(0.0, gap[1] - gap[0]) / len(lost)
-    length = max(_SHORTEST_CUE, min(step, longest))  # With no room, overlapping is better than flashing by.
-    return [(gap[0] + index * step, gap[0] + index * step + length) for index in range(len(lost))]

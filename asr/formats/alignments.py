@@ -1,26 +1,33 @@
 """An alignment in each of `asr align`'s formats."""
 
+import dataclasses
+import functools
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
 from asr.alignment.results import AlignedText, AlignedWord
+from asr.corpus.captions import NUMBERED_SPEAKER
+from asr.corpus.names import for_nist
 from asr.formats.aligned_cues import aligned_cues
 from asr.formats.captions import srt, vtt
-from asr.formats.cues import Limits
+from asr.formats.cues import Cue, Limits
 from asr.formats.textgrid import textgrid
+from asr.text.spoken import split_punctuation
 from lm.text import words as folded_words
 
 
-def render(name: str, aligned: AlignedText, output_format: str, limits: Limits | None = None) -> str:
+def render(
+    name: str, aligned: AlignedText, output_format: str, limits: Limits | None = None, *, english: bool = True
+) -> str:
     """The result is meant for `print`, which adds the last line break."""
     writers: dict[str, Callable[[str, AlignedText], str]] = {
         "text": _text,
         "json": _json,
-        "ctm": _ctm,
+        "ctm": functools.partial(_ctm, english=english),
         "textgrid": lambda _, aligned: textgrid(aligned),
-        "srt": lambda _, aligned: srt(aligned_cues(aligned, limits)),
+        "srt": lambda _, aligned: srt(_with_speakers(aligned_cues(aligned, limits))),
         "vtt": lambda _, aligned: vtt(aligned_cues(aligned, limits)),
     }
     return writers[output_format](name, aligned)
@@ -58,17 +65,37 @@ def _times(start: float | None, end: float | None) -> dict[str, float | None]:
     return {key: None if time is None else round(float(time), 4) for key, time in (("start", start), ("end", end))}
 
 
-def _ctm(name: str, aligned: AlignedText) -> str:
-    recording = re.sub(r"\s|^;|^$", "_", name)  # Spaces part the fields, and a semicolon starts a comment.
+def _ctm(name: str, aligned: AlignedText, *, english: bool) -> str:
     found = [
         (round(word.start, 3), round(word.end, 3), word)
         for word in aligned.words
         if word.start is not None and word.end is not None
     ]
     return "\n".join(
-        f"{recording} 1 {start:.3f} {end - start:.3f} {word.word} {word.confidence:.3f}"
+        f"{for_nist(name)} 1 {start:.3f} {end - start:.3f} {_ctm_fields(word, english)}"
         for start, end, word in sorted(found, key=lambda row: row[0])
     )
+
+
+def _ctm_fields(word: AlignedWord, english: bool) -> str:
+    """CTM has no punctuation. NIST takes only letters for an English word, so any other token must state its type."""
+    token = (
+        word.word if folded_words(word.word) == [word.word.lower()] else split_punctuation(word.word)[1] or word.word
+    )
+    token = token.replace("’", "'")
+    is_lexical = not english or re.fullmatch(r"[A-Za-z'-]+", token)
+    return f"{token} {word.confidence:.3f}" + ("" if is_lexical else " misc")
+
+
+def _with_speakers(cues: list[Cue]) -> list[Cue]:
+    """SRT has no place for a speaker, so the labels that reading took out of the text go back in."""
+    befores = [None, *(cue.speaker for cue in cues)]
+    return [
+        dataclasses.replace(cue, text=f"{cue.speaker}: {cue.text}")
+        if cue.speaker != before and NUMBERED_SPEAKER.fullmatch(cue.speaker or "")
+        else cue
+        for cue, before in zip(cues, befores, strict=False)
+    ]
 
 
 def _text(name: str, aligned: AlignedText) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 
+from asr.corpus.tables import csv_line
 from asr.formats.slf import slf
 from asr.results import Transcript, by_speaker
 
@@ -19,6 +20,9 @@ def render(
     """`named` puts the name before each line of text. The other formats always have it."""
     if output_format == "slf":
         return slf(name, transcript.lattice)
+    if output_format == "csv":
+        cells = [name, transcript.text, *[json.dumps(transcript.concepts, ensure_ascii=False)] * concepts]
+        return csv_line(cells)
     alternatives = transcript.alternatives(nbest) if nbest else []
     if output_format == "json":
         record: dict[str, object] = {

@@ -6,35 +6,18 @@ hmmlearn's own `GMMHMM` has no variance floor, which a handful of examples needs
 from collections.abc import Sequence
 
 import numpy as np
-from hmmlearn.base import BaseHMM
 
 from asr.acoustic.gmm.estimation import HmmStatistics, Smoothing, reestimate, single_gaussians, split
 from asr.acoustic.gmm.hmms import Hmms
 from asr.acoustic.gmm.mixtures import with_squares
 from asr.acoustic.posteriors import Posteriors
 from asr.acoustic.tying import LEAF, Tying
+from asr.isolated.chain import occupancies
 from lm.arrays import offsets
 
 _ROUNDS_PER_SIZE = 3
 _SMOOTHING = Smoothing(variance_floor=0.2)
 _LEAST_POSTERIOR = 1e-3
-
-
-class _Chain(BaseHMM):
-    """States that are all passed through in order. Its observations are already log likelihoods, (frames, states)."""
-
-    @classmethod
-    def of(cls, stay: np.ndarray) -> "_Chain":
-        chain = cls(n_components=len(stay))
-        loops = np.append(stay[:-1].astype(float), 1)
-        chain.startprob_ = np.eye(len(stay))[0]
-        chain.transmat_ = np.diag(loops) + np.diag(1 - loops[:-1], 1)
-        return chain
-
-    def _compute_log_likelihood(self, scores: np.ndarray) -> np.ndarray:
-        scores = scores.astype(float)
-        scores[-1, :-1] = -np.inf  # hmmlearn has no final state, and would let a word end half-way.
-        return scores
 
 
 def untied(states: int) -> Tying:
@@ -50,7 +33,7 @@ def train_word(examples: Sequence[np.ndarray], states: int, gaussians: int) -> H
     occupancy = np.eye(states)[np.concatenate([np.arange(length) * states // length for length in lengths])]
     for done in range(_ROUNDS_PER_SIZE * (1 + (gaussians - 1).bit_length())):
         if done:
-            occupancy = _Chain.of(hmms.stay).predict_proba(hmms.mixtures.log_likelihoods(features), lengths)
+            occupancy = np.concatenate([gamma for gamma, _ in _forward_backward(hmms, features, lengths)])
         frame, state = np.ascontiguousarray(np.nonzero(occupancy > _LEAST_POSTERIOR), np.int32)
         weight = occupancy[frame, state].astype(np.float32)
         # Each example leaves each state once, and all its other frames there are self-loops.
@@ -64,10 +47,12 @@ def train_word(examples: Sequence[np.ndarray], states: int, gaussians: int) -> H
 
 def log_likelihoods(hmms: Hmms, clips: Sequence[np.ndarray]) -> np.ndarray:
     """Each clip's log likelihood per frame, summed over all paths."""
-    (features, lengths) = _joined(clips, len(hmms.stay))
-    chain = _Chain.of(hmms.stay)
-    scores = np.split(hmms.mixtures.log_likelihoods(features), offsets(lengths)[1:-1])
-    return np.array([chain.score(each) / len(each) for each in scores])
+    features, lengths = _joined(clips, len(hmms.stay))
+    return np.array([total for _, total in _forward_backward(hmms, features, lengths)]) / lengths
+
+
+def _forward_backward(hmms: Hmms, features: np.ndarray, lengths: list[int]) -> list[tuple[np.ndarray, float]]:
+    return occupancies(hmms.stay, np.split(hmms.mixtures.log_likelihoods(features), offsets(lengths)[1:-1]))
 
 
 def _joined(clips: Sequence[np.ndarray], states: int) -> tuple[np.ndarray, list[int]]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lm.arrays import offsets
-from lm.jit import inlined, kernel
+from lm.jit import inlined, kernel, record
 
 NO_WORD = 0  # on arcs for pauses and for the end of the sentence
 
-ARC = np.dtype([("source", "i4"), ("target", "i4"), ("word", "i4"), ("acoustic", "f4"), ("lm", "f4")])
+ARC = record([("source", "i4"), ("target", "i4"), ("word", "i4"), ("acoustic", "f4"), ("lm", "f4")])
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from asr.lattice.graph import ARC, NO_WORD, Lattice
 from lm.automaton import Automaton, step
-from lm.jit import inlined, int64, kernel
+from lm.jit import inlined, int64, kernel, record
 from lm.model import NgramModel
 
 UNKNOWN_LOG_PROB = -18.0  # for a word that the language model lacks
@@ -15,7 +15,7 @@ BEAM = 6.0
 _EPSILON = -1
 _UNKNOWN = -2
 
-_COPY = np.dtype([("node", "i4"), ("state", "i4"), ("next", "i4"), ("score", "f8")], align=True)
+_COPY = record([("node", "i4"), ("state", "i4"), ("next", "i4"), ("score", "f8")], align=True)
 
 
 def rescore(lattice: Lattice, model: NgramModel, beam: float = BEAM) -> Lattice:

@@ -1,27 +1,28 @@
 """Reading references and hypotheses in the forms that corpora, recognisers and people give them."""
 
-import json
+import collections
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-import click
-
+from asr.audio.files import AUDIO_SUFFIXES
 from asr.corpus import Corpus, read_corpus, read_inputs
-from asr.corpus.tables import read_table
+from asr.corpus.documents import Document, read_document
+from asr.corpus.names import composed, for_nist
 from lm.errors import InputError
-from lm.files import PathLike, open_text
+from lm.files import PathLike
+from lm.kinds import Kind
 from lm.text import END, START, fold, words
 
 log = logging.getLogger(__name__)
 
-_JSON = re.compile(r'^[\[ ]*\{\s*"', re.MULTILINE)
 _TRN = re.compile(r"(.*)\(([^()\s]+)(?: -?\d+)?\)")  # Sphinx may put a score after the id.
 _ID_MARK = re.compile(r"[\d_-]")
-_HEADER_LINES = 100
+_RESULT_SUFFIXES = {".srt", ".vtt", ".textgrid", ".ctm", ".json", ".txt", ".lab"}
 
 _Lines = dict[int, str]  # The lines that are not blank, by number.
 
@@ -41,10 +42,15 @@ class Transcripts:
     columns: dict[str, Mapping[str, str]] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # Where each id stands, such as "test.tsv:12".
 
+    @property
+    def has_texts(self) -> bool:
+        """A table of concepts need not."""
+        return any(self.texts.values()) or bool(self.column("text")) or not self.column("concepts")
+
     def column(self, name: str) -> dict[str, str]:
         """Each id's value in a column; empty if there is no such column."""
         name = name.lower()
-        return {key: cells[name] for key, cells in self.columns.items() if name in cells}
+        return {key: composed(cells[name]) for key, cells in self.columns.items() if name in cells}
 
 
 @dataclass(frozen=True)
@@ -53,16 +59,17 @@ class _BareText:
 
     path: Path
     lines: _Lines
+    is_plain: bool = False  # Is it known to be one transcript, as the words of captions are?
 
     @property
     def first_words(self) -> list[str]:
-        return [line.split()[0] for line in self.lines.values()]
+        return [] if self.is_plain else [composed(line.split()[0]) for line in self.lines.values()]
 
     def as_kaldi(self) -> Transcripts:
-        return _collect(_keyed_entries(self.path, self.lines, None))
+        return self.as_plain(self.path.stem) if self.is_plain else _collect(_keyed_entries(self.path, self.lines, None))
 
     def as_plain(self, name: str) -> Transcripts:
-        return Transcripts({name: " ".join(self.lines.values())})
+        return Transcripts({composed(name): " ".join(self.lines.values())})
 
     def like(self, other: Transcripts) -> Transcripts:
         """The reading that fits the other side's ids."""
@@ -97,7 +104,19 @@ def read_both(reference: PathLike, hypothesis: PathLike) -> tuple[Transcripts, T
                 log.info("The lines have no ids, so each file is scored as one transcript.")
             return said.as_plain(said.path.stem), heard.as_plain(said.path.stem)
         return said.as_kaldi(), heard.as_kaldi()
-    return said, heard.like(said) if isinstance(heard, _BareText) else heard
+    return said, heard.like(said) if isinstance(heard, _BareText) else _with_ids_of(said, heard)
+
+
+def _with_ids_of(said: Transcripts, heard: Transcripts) -> Transcripts:
+    """CTM cannot hold every character, so its ids are matched with those that they were made from."""
+    original = {
+        for_nist(name): name for name in said.texts if name not in heard.texts and for_nist(name) not in said.texts
+    }
+
+    def renamed(by_id: dict[str, Any]) -> dict[str, Any]:
+        return {original.get(name, name): value for name, value in by_id.items()}
+
+    return Transcripts(renamed(heard.texts), renamed(heard.columns), renamed(heard.origins))
 
 
 def _begin_with_ids(said: list[str], heard: list[str]) -> bool:
@@ -113,11 +132,11 @@ def _most(tests: Iterable[object]) -> bool:
 def _read(path: Path) -> Transcripts | _BareText:
     if path.is_dir():
         return _read_folder(path)
-    lines = _read_lines(path)
-    if _JSON.search("\n".join(list(lines.values())[:_HEADER_LINES])):
-        return _collect(_json_entries(path, lines))
-    if key := _key_column(path, lines):
-        return _collect(_table_entries(path, key))
+    document = read_document(path)
+    if document.kind is not Kind.PROSE:
+        return _structured(path, document)
+    numbered = enumerate(document.entries[0].passage.text.split("\n"), 1)
+    lines = {number: line for number, line in numbered if line.strip()}
     if _most("\t" in line.lstrip() for line in lines.values()):
         return _collect(_keyed_entries(path, lines, "\t"))
     uncommented = {number: line.strip() for number, line in lines.items() if not line.startswith(";;")}
@@ -127,10 +146,23 @@ def _read(path: Path) -> Transcripts | _BareText:
     return bare.as_kaldi() if path.name == "text" else bare
 
 
-def _read_lines(path: Path) -> _Lines:
-    with open_text(path) as stream:
-        lines = click.unstyle(stream.read()).split("\n")  # Output that was saved from a terminal may have colour codes.
-    return {number: line for number, line in enumerate(lines, 1) if line.strip()}
+def _structured(path: Path, document: Document) -> Transcripts | _BareText:
+    entries = [_Entry(each.id or "", each.passage.spoken, each.origin, each.columns) for each in document.entries]
+    if all(each.id is None for each in document.entries):
+        return _BareText(path, dict(enumerate(entry.text for entry in entries)), is_plain=True)
+    unnamed = [entry.id for entry in entries if entry.columns.get("audio") and not entry.columns.get("id")]
+    if len(set(unnamed)) < len(unnamed):
+        # Rows that share a file's stem must get the longer names that decoding gives them.
+        corpus = read_inputs([path])
+        if corpus.problems:
+            raise InputError(corpus.problems[0])
+        return _collect(_corpus_entries(corpus))
+    if document.one_entry_each:
+        return _collect(entries)
+    parts = collections.defaultdict(list)
+    for entry in entries:
+        parts[entry.id].append(entry)
+    return _collect(own[0]._replace(text=" ".join(part.text for part in own)) for own in parts.values())
 
 
 def _read_folder(folder: Path) -> Transcripts:
@@ -138,6 +170,10 @@ def _read_folder(folder: Path) -> Transcripts:
         speakers = read_transcripts(folder / "utt2spk").texts if (folder / "utt2spk").is_file() else {}
         columns: dict[str, Mapping[str, str]] = {name: {"speaker": speaker} for name, speaker in speakers.items()}
         return Transcripts(read_transcripts(folder / "text").texts, columns)
+    files = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
+    results = [path for path in files if path.suffix.lower() in _RESULT_SUFFIXES]
+    if results and not any(path.suffix.lower() in AUDIO_SUFFIXES for path in files):  # such as captions that we wrote
+        return _collect(_file_entry(path, folder) for path in results)
     corpus = read_corpus(folder)
     if not corpus.utterances:
         raise InputError(corpus.problems[0])
@@ -146,52 +182,15 @@ def _read_folder(folder: Path) -> Transcripts:
     return _collect(_corpus_entries(corpus))
 
 
+def _file_entry(path: Path, folder: Path) -> _Entry:
+    text = " ".join(entry.passage.spoken for entry in read_document(path).entries)
+    return _Entry(unquote(path.relative_to(folder).with_suffix("").as_posix()), text, str(path))
+
+
 def _corpus_entries(corpus: Corpus) -> Iterator[_Entry]:
     for utterance in corpus.utterances:
         speaker = {"speaker": utterance.speaker} if utterance.speaker else {}
         yield _Entry(utterance.id, utterance.text or "", utterance.origin, {**utterance.columns, **speaker})
-
-
-def _key_column(path: Path, lines: _Lines) -> str | None:
-    """The column that names the rows, if the file is a table with a header."""
-    suffixes = {suffix.lower() for suffix in path.suffixes}
-    for line in list(lines.values())[:_HEADER_LINES]:
-        names = [cell.strip('#" ') for cell in re.split(r"[\t,;|]", line.lower())]
-        keys = [key for key in ("id", "audio") if key in names]
-        if keys and ("text" in names or ("\t" in line and names[0] in keys)):
-            return keys[0]
-    return "id" if ".csv" in suffixes else None
-
-
-def _table_entries(path: Path, key: str) -> list[_Entry]:
-    entries = []
-    for row in read_table(path, [key, "text"]):
-        name = row.cells.get("id") or PureWindowsPath(row.cells.get("audio", "")).stem  # Takes either slash.
-        entries.append(_Entry(name, row.cells["text"], row.origin, row.cells))
-    unnamed = [entry for entry in entries if entry.id and not entry.columns.get("id")]
-    if len({entry.id for entry in unnamed}) == len(unnamed):
-        return entries
-    # Rows that share a file's stem must get the longer names that decoding gives them.
-    corpus = read_inputs([path])
-    if corpus.problems:
-        raise InputError(corpus.problems[0])
-    return list(_corpus_entries(corpus))
-
-
-def _json_entries(path: Path, lines: _Lines) -> Iterator[_Entry]:
-    for number, line in lines.items():
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        match record:
-            case {"id": str() | int() as name, "text": str(text)}:
-                columns = {key.lower(): str(value) for key, value in record.items() if isinstance(value, str | int)}
-                if "concepts" in record and "concepts" not in columns:
-                    columns["concepts"] = json.dumps(record["concepts"])
-                yield _Entry(str(name), text, f"{path}:{number}", columns)
-            case _:
-                raise InputError(f'{path}:{number}: expected one JSON object a line, with "id" and "text"')
 
 
 def _keyed_entries(path: Path, lines: _Lines, separator: str | None) -> Iterator[_Entry]:
@@ -216,7 +215,7 @@ def _collect(entries: Iterable[_Entry]) -> Transcripts:
     for entry in entries:
         if not entry.id:
             raise InputError(f"{entry.origin}: no id; give the row one or remove it")
-        if (first := by_id.setdefault(entry.id, entry)) is not entry:
+        if (first := by_id.setdefault(composed(entry.id), entry)) is not entry:
             raise InputError(f"{entry.origin}: duplicate id {entry.id!r}, first at {first.origin}; rename one")
     return Transcripts(
         {name: entry.text for name, entry in by_id.items()},

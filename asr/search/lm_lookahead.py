@@ -17,10 +17,10 @@ import numpy as np
 
 from asr.search.prefix_tree import ROOT, SILENCE_LEAF, WORD_ENDS, PrefixTree
 from lm.automaton import NO_STATE, Automaton, step
-from lm.jit import inlined, int64, kernel, subroutine, unsigned
+from lm.jit import inlined, int64, kernel, record, subroutine, unsigned
 
-_EDGE = np.dtype([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
-_ENTRY = np.dtype([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
+_EDGE = record([("node", "i4"), ("phone", "i4"), ("state", "i4"), ("score", "f4"), ("lookahead", "f4")], align=True)
+_ENTRY = record([("node", "i4"), ("state", "i4"), ("position", "i8")], align=True)
 # A successor is one number, which sorts by leaf: the leaf, and then its cost in steps of 1/64, rounded down.
 _COST_BITS = 11
 _STEPS = np.float32(64)

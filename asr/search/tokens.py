@@ -23,7 +23,7 @@ from asr.acoustic.vocabulary import SILENCE
 from asr.search.acoustic_lookahead import ENTERING, AcousticLookAhead
 from asr.search.lm_lookahead import LmLookAhead, edges
 from asr.search.prefix_tree import ROOT, WORD_ENDS
-from lm.jit import inlined, int32, int64, kernel, unsigned
+from lm.jit import inlined, int32, int64, kernel, record, unsigned
 
 NO_BACKPOINTER = NO_LEAF = -1
 _F = np.float32
@@ -39,7 +39,7 @@ _PLACE = [
     ("leaf", "i4"),  # the word that ends with this phone, or NO_LEAF
     ("phone", "i4"),
 ]
-TOKEN = np.dtype(
+TOKEN = record(
     [
         ("hmm", "i8"),  # its three tied states, packed
         *_PLACE,
@@ -58,10 +58,10 @@ TOKEN = np.dtype(
     ]
 )
 # A token on its way out of its HMM, with its look-ahead taken out of its score.
-EXIT = np.dtype([*_PLACE, ("score", "f4"), ("back", "i4"), ("estimate", "f4")])
+EXIT = record([*_PLACE, ("score", "f4"), ("back", "i4"), ("estimate", "f4")])
 # An entry in the backpointer table. Most record a finished word, with its place and the path's score. One with NO_LEAF
 # is a fork, for the lattice: there a path through `loser` was merged into one through `previous`, and lost by `score`.
-BACKPOINTER = np.dtype(
+BACKPOINTER = record(
     [
         ("score", "f8"),  # a word's path's total, or a fork's margin
         *_PLACE,
@@ -71,7 +71,7 @@ BACKPOINTER = np.dtype(
     ],
     align=True,
 )
-PROGRESS = np.dtype(
+PROGRESS = record(
     [
         ("step", "i8"),
         ("tokens", "i8"),  # How many of each of these three are in use.

@@ -15,12 +15,12 @@ import numpy as np
 from asr.search.prefix_tree import SILENCE_LEAF, PrefixTree
 from asr.search.tokens import NO_BACKPOINTER, NO_LEAF
 from lm.automaton import NO_STATE, Automaton, step
-from lm.jit import inlined, int64, kernel
+from lm.jit import inlined, int64, kernel, record
 
 _CUT_OFF = -30.0  # the log probability of ending where the prior does not allow it
 
-_FORK = np.dtype([("entry", "i8"), ("loss", "f8")])
-_WORD_PAIR = np.dtype([("entry", "i4"), ("previous", "i4"), ("acoustic", "f8"), ("lm", "f8")])
+_FORK = record([("entry", "i8"), ("loss", "f8")])
+_WORD_PAIR = record([("entry", "i4"), ("previous", "i4"), ("acoustic", "f8"), ("lm", "f8")])
 
 
 class WordArcs(NamedTuple):

@@ -1,7 +1,6 @@
 """The speaker model: embeddings, and the way from their cosine to a log likelihood ratio."""
 
 import functools
-import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,6 +119,6 @@ def read_versioned(kind: type[Record], path: Path, field: str, version: int, rem
             found = int(arrays[field])
         if found == version:
             return read_record(kind, path)
-    except (InputError, OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # as in `read_record`
         raise InputError(f"{path}: is damaged or is not a {what}; {remedy}") from None
     raise InputError(f"{path}: has {what} format {found}, and this version reads {version}; upgrade, or {remedy}")

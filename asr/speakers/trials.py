@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from asr._support.parallel import Workers, open_workers
 from asr.corpus import Utterance
+from asr.corpus.names import composed, on_disk
 from asr.corpus.tables import Row, read_table
 from asr.speakers.verification import Profile, Verdict, Verifier, is_profile
 from lm.errors import InputError
@@ -51,7 +52,7 @@ def read_trials(path: PathLike, known: Iterable[Utterance] = ()) -> list[Trial]:
     @functools.cache
     def clip(cell: str) -> Utterance:
         file = folder / cell if os.path.lexists(folder / cell) else folder / cell.replace("\\", "/")
-        return by_id.get(cell) or Utterance(cell, file, origin=str(file))
+        return by_id.get(composed(cell)) or Utterance(cell, on_disk(file), origin=str(file))
 
     return [_trial(row, clip) for row in rows]
 

@@ -69,7 +69,7 @@ def is_profile(path: PathLike) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "profile_format.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+    except Exception:  # zipfile raises many types for a damaged file.
         return False
 
 

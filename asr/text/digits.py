@@ -7,9 +7,10 @@ wrong: "ten thirty" may be a time, a year or a price.
 import dataclasses
 import itertools
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Protocol, TypeVar
+
+from asr.text.numbers import BELOW_TWENTY, POWERS, TENS, ordinal_word
 
 
 class _Word(Protocol):
@@ -39,20 +40,17 @@ def _numbered(words: str, first: int, step: int = 1) -> dict[str, int]:
     return dict(zip(words.split(), itertools.count(first, step)))
 
 
-_UNITS = _numbered("one two three four five six seven eight nine", 1)
-_TEENS = _numbered("ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen", 10)
-_TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
+_UNITS = {word: value for value, word in enumerate(BELOW_TWENTY) if 0 < value < 10}
+_TEENS = {word: value for value, word in enumerate(BELOW_TWENTY) if value >= 10}
+_TENS = dict(zip(TENS, itertools.count(20, 10)))
 _SMALL = _UNITS | _TEENS | _TENS
 _DIGITS = _UNITS | {"zero": 0, "oh": 0, "nought": 0}
-_SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 1000, "hundred": 100}
 _MILLIONS = ("million", "billion", "trillion")  # These stay words after a round number.
-_CARDINALS = _SMALL | _DIGITS | _SCALES
-_IRREGULAR = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
-_IRREGULAR |= {"nine": "ninth", "twelve": "twelfth"}
+_CARDINALS = _SMALL | _DIGITS | POWERS
 _DECADES = {word[:-1] + "ies": word for word in _TENS}
 _UNITS_OF_MEASURE = {"percent": "{}%", "per cent": "{}%", "dollar": "${}", "dollars": "${}"}
 
-ORDINALS = {_IRREGULAR.get(word, re.sub("y$", "ie", word) + "th"): word for word in _SMALL | _SCALES}
+ORDINALS = {ordinal_word(word): word for word in _SMALL | POWERS}
 MONTHS = _numbered("january february march april may june july august september october november december", 1)
 
 _NUMBER_WORDS = {*_CARDINALS, *ORDINALS, *_DECADES}
@@ -115,9 +113,9 @@ def _is_in_number(texts: Sequence[str], index: int) -> bool:
     text = texts[index]
     after = texts[index + 1].split("-")[0]
     if text == "a":
-        return after in _SCALES
+        return after in POWERS
     if text == "and":
-        return before in _SCALES and ORDINALS.get(after, after) in _SMALL
+        return before in POWERS and ORDINALS.get(after, after) in _SMALL
     if text == "point":
         return after in _DIGITS or (after in _SMALL and before in _CARDINALS)
     return all(token in _NUMBER_WORDS for token in text.split("-"))
@@ -131,7 +129,7 @@ def _open_ranges(texts: Sequence[str], runs: Sequence[tuple[int, int]]) -> set[t
         if right[0] == left[1] + 1 and link in ("or", "to", "and"):
             low = texts[slice(*left)]
             high = texts[slice(*right)]
-            shares_scale = _SCALES.get(high[-1], 0) > max(_SCALES.get(text, 0) for text in low)
+            shares_scale = POWERS.get(high[-1], 0) > max(POWERS.get(text, 0) for text in low)
             if shares_scale or (link != "and" and len(low) == 1 and low[0] in _DIGITS):
                 found |= {left, right}
     return found
@@ -164,9 +162,9 @@ def _written(tokens: list[str], unit: str) -> str | None:
 def _cardinal(tokens: Sequence[str], above: float = math.inf) -> int | None:
     """The value of a well-formed number from 1 up to, but not including, `above`."""
     value = None
-    if scale := next((scale for scale in _SCALES if scale in tokens), None):
+    if scale := next((scale for scale in POWERS if scale in tokens), None):
         at = tokens.index(scale)
-        size = _SCALES[scale]
+        size = POWERS[scale]
         head = tokens[:at]
         tail = tokens[at + 1 :]
         count = 1 if list(head) == ["a"] else _cardinal(head, min(size, 1000))
@@ -200,7 +198,7 @@ def _amount(tokens: list[str]) -> str | None:
 
 def _ordinal(tokens: list[str]) -> str | None:
     value = _cardinal([*tokens[:-1], ORDINALS[tokens[-1]]])
-    if value is None or (ORDINALS[tokens[-1]] in _SCALES and tokens[-2] == "one"):  # "One hundredth" is a fraction.
+    if value is None or (ORDINALS[tokens[-1]] in POWERS and tokens[-2] == "one"):  # "One hundredth" is a fraction.
         return None
     suffix = tokens[-1][-2:]  # firST, secoND, thiRD, fourTH
     return _grouped(value) + suffix

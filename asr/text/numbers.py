@@ -15,6 +15,12 @@ CURRENCIES = {
 
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+BELOW_TWENTY = (*_DIGITS, *_TEENS.split())
+TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+POWERS = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 1000, "hundred": 100}
+_IRREGULAR = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
+_IRREGULAR |= {"nine": "ninth", "twelve": "twelfth"}
 _PARTS = {2: [("half", "halves")], 4: [("quarter", "quarters"), ("fourth", "fourths")]}
 
 
@@ -26,9 +32,28 @@ def roman_value(numeral: str) -> int:
 @functools.lru_cache(maxsize=10_000)
 def number_words(value: int, kind: str = "cardinal", *, with_and: bool = False) -> str:
     """`kind` is cardinal, ordinal or year. By default 215 is "two hundred fifteen", with no "and"."""
-    from num2words import num2words
+    century, year = divmod(value, 100)
+    if kind == "year" and 0 < century < 100 and (century % 10 or year >= 10):
+        words = [*_cardinal(century), *(["oh"] if 0 < year < 10 else []), *(_cardinal(year) if year else ["hundred"])]
+    else:
+        words = _cardinal(value)
+    if kind == "ordinal":
+        words[-1] = ordinal_word(words[-1])
+    return " ".join(word for word in words if with_and or word != "and")
 
-    return " ".join(word for word in re.findall("[a-z]+", num2words(value, to=kind)) if with_and or word != "and")
+
+def ordinal_word(cardinal: str) -> str:
+    return _IRREGULAR.get(cardinal, re.sub("y$", "ie", cardinal) + "th")
+
+
+def _cardinal(value: int) -> list[str]:
+    if value < len(BELOW_TWENTY):
+        return [BELOW_TWENTY[value]]
+    if value < 100:
+        return [TENS[value // 10 - 2], *(_cardinal(value % 10) if value % 10 else [])]
+    scale = next(name for name, size in POWERS.items() if size <= value)
+    count, rest = divmod(value, POWERS[scale])
+    return [*_cardinal(count), scale, *(["and"] if 0 < rest < 100 else []), *(_cardinal(rest) if rest else [])]
 
 
 def digit_by_digit(digits: str) -> list[str]:

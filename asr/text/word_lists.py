@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from lexicon import Lexicon, Pronunciation
 from lm.errors import InputError
 from lm.files import PathLike, open_text
+from lm.lists import parse_list
 from lm.text import words
 
 # Spellings, or a mapping from spelling to phones (as in "N AY S") where a guess would be wrong.
@@ -25,19 +26,17 @@ def split_word_list(given: WordList) -> tuple[list[str], Lexicon]:
 
 
 def read_word_list(path: PathLike, phones: Collection[str]) -> dict[str, list[Pronunciation]]:
-    """A line holds words or a name, or one word followed by its phones."""
+    """An entry holds words or a name, or one word with its phones."""
     entries: dict[str, list[Pronunciation]] = {}
-    known = {phone.lower().rstrip("012") for phone in phones}
     with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            first, *rest = line.partition("#")[0].replace(",", " ").replace(";", " ").replace('"', " ").split() or [""]
-            # Most, not all, so that a slip in one phone is refused and does not become a row of new words.
-            if len(rest) > 1 and 2 * sum(part.lower().rstrip("012") in known for part in rest) > len(rest):
-                entries.setdefault(first.partition("(")[0], []).append(
-                    Pronunciation(tuple(rest), origin=f"{path}:{number}")
-                )
-            else:
-                entries |= {word: entries.get(word, []) for word in words(" ".join([first, *rest]))}
+        listed = parse_list(stream.read(), str(path), phones, of="words")
+    for text, given, line in listed:
+        if given and len(text.split()) > 1:
+            raise InputError(f"{path}:{line}: phones can be given only for one word; give each word its own line")
+        if given:
+            entries.setdefault(text, []).append(Pronunciation(given, origin=f"{path}:{line}"))
+        else:
+            entries |= {word: entries.get(word, []) for word in words(text)}
     if not entries:
         raise InputError(f"{path}: holds no words; write one on each line")
     return entries

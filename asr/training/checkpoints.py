@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from asr.corpus import Utterance
 from asr.training.expectation import Parameters
 from lm.errors import InputError
 from lm.files import PathLike, replacing
-from lm.jit import fingerprint
+from lm.fingerprints import fingerprint
 
 _PREFIX = ".training-"
 
@@ -40,12 +39,10 @@ def working_folder(
     utterances: Sequence[Utterance],
     vocabulary: Vocabulary,
     features: str,
-    *,
-    tidy: bool = True,
 ) -> Iterator[Path]:
     """A folder that is named after all that training depends on, so it cannot be stale.
 
-    On success it is removed and, if `tidy`, so are those that other runs left.
+    Under a `parent` it stays until the model is saved: see `working_folders`.
     """
     if parent is None:
         with tempfile.TemporaryDirectory(prefix="nicebeach-", ignore_cleanup_errors=True) as temporary:
@@ -57,8 +54,11 @@ def working_folder(
     except OSError as error:
         raise InputError(f"{parent}: cannot be written ({error.strerror}); choose another place") from None
     yield folder
-    for finished_or_outdated in Path(parent).glob(_PREFIX + "[0-9a-f]" * 16) if tidy else [folder]:
-        shutil.rmtree(finished_or_outdated)
+
+
+def working_folders(parent: PathLike | None) -> tuple[Path, ...]:
+    """Those of a finished run, and any that outdated runs left."""
+    return () if parent is None else tuple(Path(parent).absolute().glob(_PREFIX + "[0-9a-f]" * 16))
 
 
 def _digest(utterances: Sequence[Utterance], vocabulary: Vocabulary, features: str) -> str:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from asr.acoustic.g2p import guess, missing_words, report_guesses
 from asr.acoustic.vocabulary import FILLERS, MOST_PHONES, Vocabulary
 from asr.corpus import Utterance
+from asr.corpus.documents import spoken_sentences
 from asr.model import as_lexicon, as_lm
 from lexicon import Lexicon, spell
 from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
-from lm.text import read_sentences, words
+from lm.text import words
 from lm.training import train as train_lm
 
 _GUESSES_IN_TRANSCRIPTS = 3  # The audio chooses among them.
@@ -36,7 +37,7 @@ def prepare_language(
     spoken = sorted({word for transcript in transcripts for word in transcript})
     if not spoken:
         raise InputError("the transcripts hold no words; check the corpus's text")
-    lm = as_lm(lm) or train_lm(transcripts if text is None else read_sentences(text))
+    lm = as_lm(lm) or train_lm(transcripts if text is None else spoken_sentences(text))
     given = as_lexicon(lexicon)
     lexicon = spell(spoken) if given is None else given
     if len(phones := lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):

@@ -1,6 +1,7 @@
 """`asr.train`: from a corpus to a model."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import json
@@ -23,7 +24,7 @@ from asr.audio.reading import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.features.front_end import FrontEnd
 from asr.model import Model, guess_language
-from asr.training.checkpoints import Checkpoint, working_folder
+from asr.training.checkpoints import Checkpoint, working_folder, working_folders
 from asr.training.expectation import Fit, Parameters
 from asr.training.language import prepare_language
 from asr.training.long_recordings import cut_long_recordings
@@ -73,9 +74,10 @@ def train(
 
     With no `lexicon`, letters serve as phones. The language model is `lm`, or is trained on the file `text`, or else
     on the transcripts. `features` is "mfcc", "plp" or "lpc". `jobs` is the number of cores, by default all. With a
-    `work_dir`, the same call resumes an interrupted run. Utterances that cannot be used are logged as errors, and
-    added to the `problems` of a `corpus` that is given as a Corpus. `scheduler` is the address of a Dask scheduler,
-    whose workers must see the audio and the `work_dir` at the same paths.
+    `work_dir`, the same call resumes an interrupted run, and its files go when the model is saved. Utterances that
+    cannot be used are logged as errors, and added to the `problems` of a `corpus` that is given as a Corpus.
+    `scheduler` is the address of a Dask scheduler, whose workers must see the audio and the `work_dir` at the same
+    paths.
 
     `language` is a code such as "en" or "pt-BR". Only English has rules for reading numbers and abbreviations, and by
     default a model is English if its lexicon looks so.
@@ -125,6 +127,7 @@ def training_stages(
         from asr.training.neural.train import Recipe, hold_out, network_stages, with_better_default
 
         network = Recipe.checked(noise, epochs)
+        from asr.training.neural.fitting import MMI
     corpus = _usable(corpus)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances), features)
     vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
@@ -134,7 +137,7 @@ def training_stages(
 
         def quick_model(utterances: Sequence[Utterance]) -> Model:
             """Small triphones, which are enough to align with."""
-            with working_folder(work_dir, utterances, vocabulary, features, tidy=False) as folder:
+            with working_folder(work_dir, utterances, vocabulary, features) as folder:
                 trainer = _trainer(utterances, front_end, vocabulary, workers, folder)[0]
                 parameters = trainer.flat_start(front_end, vocabulary)
                 stages = recipe(trainer.hours, len(vocabulary.phone_names))
@@ -163,7 +166,8 @@ def training_stages(
                     history=history,
                     language_code=code,
                 )
-                yield Stage(name, model)
+                is_last = not network and name == list(recipe(trainer.hours, len(vocabulary.phone_names)))[-1]
+                yield Stage(name, _finished(model, work_dir) if is_last else model)
             if network:
                 accepted = {name for shard in trainer.shards for name in shard.read(Speech).names}
                 utterances = [each for each in utterances if describe(each) in accepted]
@@ -171,7 +175,13 @@ def training_stages(
                 if lm is None and text is None:
                     unbiased = train_lm(words(each.text or "") for each in utterances)
                 for name, with_network in network_stages(model, utterances, network, folder, workers, jobs):
-                    yield Stage(name, with_better_default(with_network, held_out, unbiased, jobs))
+                    model = with_better_default(with_network, held_out, unbiased, jobs)
+                    yield Stage(name, _finished(model, work_dir) if name == MMI else model)
+
+
+def _finished(model: Model, work_dir: PathLike | None) -> Model:
+    """Only saving the last stage's model makes the checkpoints needless."""
+    return dataclasses.replace(model, unsaved_work=working_folders(work_dir))
 
 
 def _usable(given: CorpusLike) -> Corpus:

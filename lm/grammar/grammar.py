@@ -14,8 +14,9 @@ from lm.grammar import jsgf
 from lm.grammar.cfg import parse_cfg, read_cfg
 from lm.grammar.deterministic import Determiniser, WordAutomaton
 from lm.grammar.network import START, Network, TooLargeError
-from lm.grammar.phrases import compile_phrases, phrase_lines
+from lm.grammar.phrases import compile_phrases
 from lm.grammar.rules import Rules, Spoken
+from lm.lists import parse_list
 from lm.text import fold
 from lm.text import words as split_words
 
@@ -33,7 +34,8 @@ class Grammar:
 
     It is a deterministic word automaton with no dead ends, its states numbered breadth first from the start, 0.
     A word's id is its index in `words`. `arcs[state][word id]` is the next state and the natural logarithm of the
-    arc's probability, and `final[state]` is that of stopping.
+    arc's probability, and `final[state]` is that of stopping. `pronunciations` has the phones that a list of phrases
+    gave for any word, each with its file and line.
     """
 
     def __init__(self, automaton: WordAutomaton, network: Network | None = None) -> None:
@@ -42,6 +44,7 @@ class Grammar:
         self.final: list[float] = automaton.final
         self._ids = {word: index for index, word in enumerate(self.words)}
         self._network = network
+        self.pronunciations: dict[str, list[tuple[tuple[str, ...], str]]] = {}
 
     @classmethod
     def load(cls, path: PathLike, *, rule: str | None = None, spoken: Spoken | None = None) -> "Grammar":
@@ -62,7 +65,7 @@ class Grammar:
     def from_phrases(cls, phrases: Iterable[str], *, spoken: Spoken | None = None) -> "Grammar":
         """Accept just these `phrases`, all equally likely. For `spoken`, see `load`."""
         phrases = phrases.splitlines() if isinstance(phrases, str) else phrases
-        return cls(compile_phrases(phrases, "phrases", _readings(spoken)))
+        return cls(compile_phrases(enumerate(phrases, 1), "phrases", _readings(spoken)))
 
     @classmethod
     def from_cfg(cls, cfg: Any, *, rule: str | None = None, spoken: Spoken | None = None) -> "Grammar":
@@ -103,7 +106,13 @@ class Grammar:
             return cls._compile(read_cfg(parse_cfg(text, origin), origin, rule, text), origin, spoken)
         if rule:
             raise InputError(f"{origin}: a list of phrases has no rule {rule}; name no rule")
-        return cls(compile_phrases(phrase_lines(text), origin, _readings(spoken)))
+        entries = parse_list(text, origin)
+        grammar = cls(compile_phrases(((entry.line, entry.text) for entry in entries), origin, _readings(spoken)))
+        for written, phones, line in (entry for entry in entries if entry.phones):
+            if len(word := split_words(written)) != 1 or word[0] not in grammar.words:
+                raise InputError(f"{origin}:{line}: phones can be given only for one word, spelt in letters")
+            grammar.pronunciations.setdefault(word[0], []).append((phones, f"{origin}:{line}"))
+        return grammar
 
     @classmethod
     def _compile(cls, rules: Rules, origin: str, spoken: Spoken | None) -> "Grammar":

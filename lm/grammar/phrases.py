@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterable
 
 from lm.errors import InputError
@@ -12,25 +11,17 @@ from lm.grammar.rules import Spoken
 MAX_READINGS = 10_000  # Of one phrase.
 MAX_WORDS = 1_000_000  # In all readings of all phrases.
 
-_COMMENT = re.compile(r"\s*(#(?!\d)|//)")
-_LIST_MARK = re.compile(r"\s*(\d+[.)]|\+)\s+(?=\S)")  # Other bullets are punctuation, and silent anyway.
 
+def compile_phrases(phrases: Iterable[tuple[int, str]], origin: str, spoken: Spoken) -> WordAutomaton:
+    """A prefix tree in which all phrases are equally likely, and a phrase's readings share its probability.
 
-def phrase_lines(text: str) -> list[str]:
-    """The lines of a list, with comments blanked, and without their numbers or `+` if every line has one."""
-    lines = ["" if _COMMENT.match(line) else line.strip() for line in text.split("\n")]
-    if all(_LIST_MARK.match(line) for line in lines if line):
-        return [_LIST_MARK.sub("", line, count=1) for line in lines]
-    return lines
-
-
-def compile_phrases(phrases: Iterable[str], origin: str, spoken: Spoken) -> WordAutomaton:
-    """A prefix tree in which all phrases are equally likely, and a phrase's readings share its probability."""
+    Each comes with the number of its line.
+    """
     sentences: dict[tuple[str, ...], float] = {}
     size = 0
-    for number, phrase in enumerate(phrases, 1):
+    for number, phrase in phrases:
         if "|" in phrase:  # As punctuation it would be silent, and join the alternatives into one phrase.
-            raise InputError(f"{origin}:{number}: a phrase cannot hold `|`; give each a line, or write JSGF or a CFG")
+            raise InputError(f"{origin}:{number}: an entry cannot hold `|`; give each a line, or write JSGF or a CFG")
         tokens = [spoken(token) for token in phrase.split()]
         count = math.prod(map(len, tokens))
         if count > MAX_READINGS:

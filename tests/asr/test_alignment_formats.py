@@ -1,57 +1,15 @@
 import dataclasses
 import json
 import random
-import shutil
-import subprocess
 
 import pytest
+from alignments import align, praat_reads
 
-from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord, Passage
+from asr.alignment.results import AlignedText
 from asr.alignment.scripts import read_script
+from asr.corpus.passages import Passage
 from asr.formats.alignments import render
 from asr.formats.cues import TimedWord, cut_cues
-from asr.text.tokens import tokenize
-
-PRAAT_SCRIPT = """
-grid = Read from file: "a.TextGrid"
-tiers = Get number of tiers
-for tier to tiers
-    name$ = Get tier name: tier
-    intervals = Is interval tier: tier
-    if intervals
-        count = Get number of intervals: tier
-    else
-        count = Get number of points: tier
-    endif
-    for i to count
-        if intervals
-            start = Get start time of interval: tier, i
-            finish = Get end time of interval: tier, i
-            label$ = Get label of interval: tier, i
-        else
-            start = Get time of point: tier, i
-            finish = start
-            label$ = Get label of point: tier, i
-        endif
-        appendFileLine: "read.tsv", name$, tab$, start, tab$, finish, tab$, label$
-    endfor
-endfor
-"""
-
-
-def align(*passages, untranscribed=()):
-    """Half a second a word from 1 s on, with no pauses. Words that start with "lost" are not found."""
-    words, time = [], 1.0
-    for index, passage in enumerate(passages):
-        for token in tokenize(passage.text, english=True):
-            if token.text.startswith("lost"):
-                words.append(AlignedWord(token.text, None, None, 0.0, (), "", False, index, token.offset))
-                continue
-            phones, spoken = (AlignedPhone("AH", time, time + 0.5, 0.8),), " ".join(token.forms[0])
-            guessed = token.text == "Zoë"
-            words.append(AlignedWord(token.text, time, time + 0.5, 0.9, phones, spoken, guessed, index, token.offset))
-            time += 0.5
-    return AlignedText(passages, tuple(words), untranscribed, 0.0, time + 1)
 
 
 def read_back(tmp_path, aligned, output_format):
@@ -87,19 +45,17 @@ def test_text_and_ctm(talk):
         '   1.500    2.000  0.90  A "B": Zoë  (pronunciation guessed)',
         "   2.000    2.500  0.90  C: 3  (said: three)",
     ]
-    assert render("a b", talk, "ctm").splitlines()[1:] == ["a_b 1 1.500 0.500 Zoë 0.900", "a_b 1 2.000 0.500 3 0.900"]
+    assert render("a b", talk, "ctm").splitlines()[1:] == [
+        "a_b 1 1.500 0.500 Zoë 0.900 misc",
+        "a_b 1 2.000 0.500 3 0.900 misc",
+    ]
 
 
 def read_with_praat(tmp_path, aligned):
-    if not shutil.which("praat"):
-        pytest.skip("Praat is not installed")
     (tmp_path / "a.TextGrid").write_text(render("a", aligned, "textgrid") + "\n", encoding="utf-8")
-    (tmp_path / "read.praat").write_text('Text writing preferences: "UTF-8"' + PRAAT_SCRIPT)
-    subprocess.run(["praat", "--run", "--no-pref-files", tmp_path / "read.praat"], check=True, timeout=60)
     tiers = {}
-    for line in (tmp_path / "read.tsv").read_text(encoding="utf-8").splitlines():
-        name, start, end, label = line.split("\t")
-        tiers.setdefault(name, []).append((float(start), float(end), label))
+    for name, *interval in praat_reads(tmp_path):
+        tiers.setdefault(name, []).append(tuple(interval))
     return tiers
 
 
@@ -131,7 +87,7 @@ def test_captions_keep_their_text_and_get_new_times(tmp_path, output_format):
     aligned = align(*(Passage(text, "A <B>", 11 + 3 * i, 12 + 3 * i) for i, text in enumerate(texts)))
     cues = read_back(tmp_path, aligned, output_format)
     assert [cue.text for cue in cues] == texts
-    assert [(cue.start, cue.end) for cue in cues] == [(1, 3.5), (3.5, 4), (3.5, 4.5), (4.5, 5.5)]
+    assert [(cue.start, cue.end) for cue in cues] == [(1, 3.5), (3.5, 4), (3.5, 4.5), (6.5, 7.5)]
     assert cues[0].speaker == ("A <B>" if output_format == "vtt" else None)
 
 

@@ -100,7 +100,7 @@ def test_a_folder_a_recording_or_a_format_that_is_not_offered_is_a_wrong_call(ru
         ("decode corpus", "corpus/b.txt"),
         ("score a.txt heard.txt", "heard.txt"),
         ("score corpus heard.txt", "corpus/b.txt"),
-        ("lm perplexity a.arpa a.txt", "a.arpa"),
+        ("lm perplexity a.arpa a.txt --format text", "a.arpa"),
         ("lexicon lookup river --lexicon a.dict", "a.dict"),
         ("segment kaldi", "kaldi/wav.scp"),
     ],

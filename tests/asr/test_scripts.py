@@ -1,8 +1,8 @@
 import pytest
 from praatio import textgrid
 
-from asr.alignment.results import Passage
 from asr.alignment.scripts import Script, read_script
+from asr.corpus.passages import Passage
 from lm.errors import InputError
 
 SRT = """1

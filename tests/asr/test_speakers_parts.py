@@ -115,6 +115,8 @@ def test_names_stay_text(tmp_path):
     assert "<v &lt;b&gt;" in captions.vtt(heard_cues(words, Limits(), english=True))
     srt = captions.srt(heard_cues(words, Limits(), english=True, name_speakers=True))
     assert ("<b>" in srt, srt.count("-->"), "\n\n" in srt) == (False, 1, False)
-    assert len(segments.render("a b", [Turn(0, 1, name)], "rttm", named=False).split()) == 10
+    assert [
+        len(line.split()) for line in segments.render("a b", [Turn(0, 1, name)], "rttm", named=False).splitlines()
+    ] == [10, 10]
     (tmp_path / "a.TextGrid").write_text(heard_textgrid(words))
     assert openTextgrid(tmp_path / "a.TextGrid", False).tierNames == ('<b>"A" B --> C - words',)

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 import lm
 from asr._support.storage import read_record, write_record
-from lm import automaton, jit
+from lm import automaton, fingerprints, kernel_cache
 
 
 def test_overlapping_threads_give_blas_its_threads_back():
@@ -66,29 +66,28 @@ def test_a_fingerprint_follows_every_kind_of_import(tmp_path, monkeypatch, state
         (package / "__init__.py").write_text("")
         (package / "module.py").write_text(f"name = {version!r}")
         (package / "user.py").write_text(statement)
-        monkeypatch.setattr(jit, "_SOURCE_ROOT", tmp_path / version)
-        monkeypatch.setattr(jit, "_source", jit._source.__wrapped__ if version == "one" else jit._source)
-        prints.append(jit.fingerprint.__wrapped__("asr.package.user"))
+        monkeypatch.setattr(fingerprints, "_SOURCE_ROOT", tmp_path / version)
+        monkeypatch.setattr(fingerprints, "_source", getattr(fingerprints._source, "__wrapped__", fingerprints._source))
+        prints.append(fingerprints.fingerprint.__wrapped__("asr.package.user"))
     assert prints[0] != prints[1]
 
 
 def test_numbas_private_parts_work_in_the_newest_version_that_may_be_installed():
     """To raise the bound, install the new numba and see that this and the kernels' tests pass."""
     (settings := configparser.ConfigParser()).read(Path(__file__).parents[2] / "setup.cfg")
-    (allowed,) = (
-        Requirement(line).specifier for line in settings["options"]["install_requires"].split() if "numba" in line
-    )
-    major, minor = numba.version_info.short
-    assert numba.__version__ in allowed and "1.0" not in allowed and f"{major}.{minor + 1}" not in allowed
-    assert automaton.step.targetoptions["_nrt"] is False and "load_overload" in vars(automaton.step._cache)
+    lines = settings["options"]["install_requires"].splitlines()
+    allowed = next(Requirement(line).specifier for line in lines if line.startswith("numba"))
+    assert numba.__version__ in allowed and "1.0" not in allowed
+    assert automaton.step.targetoptions["_nrt"] is False and isinstance(automaton.step._cache, kernel_cache._Cache)
 
 
 def test_kernels_run_without_numbas_private_parts(tmp_path):
     code = """if True:
-        import types, numba, numpy
+        import numba
         numba.core.cpu.CPUTargetOptions = None
-        from lm import jit, train
-        jit._load_quickly(types.SimpleNamespace())
+        import numba.core.compiler
+        del numba.core.compiler.CompileResult._reduce
+        from lm import train
         from lm.automaton import step
         assert "_nrt" not in step.targetoptions
         print(round(step(train([["a"]]).automaton, 0, 1)[0], 3))

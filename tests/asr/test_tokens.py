@@ -116,3 +116,15 @@ def test_plain_words_need_no_slow_library():
         "print({'num2words', 'nltk'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_numbers_are_spelt_as_num2words_spells_them():
+    import random
+
+    from num2words import num2words
+
+    from asr.text.numbers import number_words
+
+    rng = random.Random(0)
+    for number in [*range(1100), *(rng.randrange(10 ** rng.randint(4, 15)) for _ in range(500))]:
+        assert number_words(number, with_and=True) == num2words(number).replace(",", "").replace("-", " ")

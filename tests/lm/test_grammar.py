@@ -183,7 +183,7 @@ def test_imports_and_encodings(tmp_path):
         ("# b\nS -> 'a b c' | b-c\nb-c -> b", ":3: b is not defined"),
         ("S -> 'a'\nS 'b'", ":2: "),
         ("stop\n\x1b[32mgo\x1b[0m", ":2: holds terminal colour codes"),
-        ("stop\nturn (on | off) the light", r":2: a phrase cannot hold `\|`"),
+        ("stop\nturn (on | off) the light", r":2: an entry cannot hold `\|`"),
         ("S → 'a' | 'b'", "JSGF or a CFG"),
         ("public <my rule> = a;", "unmatched `<`"),
         ('<grammar root="a">\n<rule id="a">go</rule></grammar>', "not JSGF"),

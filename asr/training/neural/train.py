@@ -25,7 +25,7 @@ from asr.training.neural.examples import prepare_examples
 from asr.training.neural.lfmmi import count_phones
 from lm.errors import InputError
 from lm.files import PathLike
-from lm.jit import fingerprint
+from lm.fingerprints import fingerprint
 from lm.model import NgramModel
 from lm.text import words
 
