@@ -13,7 +13,7 @@ from numpy.lib.npyio import NpzFile
 from lm.arrays import offsets
 from lm.errors import InputError
 from lm.files import PathLike, replacing
-from lm.jit import kernel
+from lm.jit import int64, kernel
 from lm.text import END, START, find_marker
 from lm.trie import MAX_ORDER, Level
 
@@ -161,7 +161,7 @@ def _read_varint(data: np.ndarray, position: int) -> tuple[int, int]:
     for shift in range(0, 35, 7):
         if position >= len(data):
             break
-        byte = data[position]
+        byte = int64(data[position])
         value |= (byte & 127) << shift
         position += 1
         if byte < 128:

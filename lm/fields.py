@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lm.jit import kernel
+from lm.jit import int64, kernel
 from lm.trie import MISSING
 
 _TAB, _NEWLINE, _RETURN, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n\r -.0"
@@ -98,7 +98,7 @@ def _look_up(words: Fields, slots: np.ndarray, fields: Fields, found: np.ndarray
     for i in range(len(found)):
         code = 0
         for position in range(fields.start[i], fields.end[i]):
-            code = (code ^ fields.data[position]) * 0x2545F4914F6CDD1D
+            code = (code ^ int64(fields.data[position])) * 0x2545F4914F6CDD1D
         slot = (code >> 32) & (len(slots) - 1)
         while slots[slot] != MISSING and not _same(words, slots[slot], fields, i):
             slot = (slot + 1) & (len(slots) - 1)

@@ -14,6 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 int64 = cast(Callable[[Any], int], np.int64)
 int32 = cast(Callable[[Any], int], np.int32)
 unsigned = cast(Callable[[Any], int], np.uint32)  # As an index, this spares the test for counting from the end.
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]  # NumPy's scalars refuse the products that make a hash.
+    int64 = int
 
 # Full fastmath assumes that there are no infinities, and -inf is our log of zero.
 _SAFE_FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
@@ -30,8 +32,9 @@ def kernel(function: Function) -> Function:
     Such code needs no reference counts, which would otherwise dominate small steps that take tuples of arrays.
     """
     dispatcher = _compile(function)
-    if dispatcher is not function:  # NUMBA_DISABLE_JIT leaves it as it is, for a debugger.
-        keep_on_disk(dispatcher)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT leaves it as it is, for a debugger.
+        return np.errstate(divide="ignore")(function)
+    keep_on_disk(dispatcher)
     return dispatcher
 
 

@@ -12,7 +12,7 @@ import stat
 import struct
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -107,26 +107,26 @@ class _OverstatedFile(io.FileIO):
 @contextlib.contextmanager
 def open_audio(file: AudioFile, start: float, end: float | None) -> Iterator[OpenAudio]:
     with contextlib.ExitStack() as stack:
-        sound = _open_with_soundfile(file.path, stack)
-        if sound is None:
+        if len(offsets := _parts_of(file.path)) > 2:
+            opening = stack.enter_context(_open_part(stack.enter_context(file.path.open("rb")), offsets[:2], file, 0))
+            stream = OpenAudio(opening.samplerate, opening.channels, _joined_blocks(opening, file, offsets, start, end))
+        elif (sound := _open_with_soundfile(file.path, stack)) is None:
             stream = stack.enter_context(open_with_ffmpeg(file, start, end))
-        elif len(offsets := _parts_of(file.path, sound.format)) > 2:
-            stream = OpenAudio(sound.samplerate, sound.channels, _joined_blocks(sound, file, offsets, start, end))
         else:
             first, count = frame_span(start, end, sound.samplerate)
             stream = OpenAudio(sound.samplerate, sound.channels, _soundfile_blocks(sound, file, first, count))
         yield stream
 
 
-def _parts_of(path: Path, kind: str) -> list[int]:
+def _parts_of(path: Path) -> list[int]:
     status = path.stat()
-    return _remembered_parts(path.absolute(), kind, status.st_size, status.st_mtime_ns)
+    return _remembered_parts(path.absolute(), status.st_size, status.st_mtime_ns)
 
 
 @functools.lru_cache(maxsize=16)
-def _remembered_parts(path: Path, kind: str, size: int, changed: int) -> list[int]:
+def _remembered_parts(path: Path, size: int, changed: int) -> list[int]:
     """A long file with many segments is searched only once."""
-    return part_offsets(path, kind)
+    return part_offsets(path)
 
 
 def _joined_blocks(
@@ -138,16 +138,19 @@ def _joined_blocks(
         for span in itertools.pairwise(offsets):
             if end is not None and clock >= end:
                 return
-            try:
-                part = _SequentialFile(Part(stream, *span))
-            except soundfile.LibsndfileError:
-                raise InputError(f"{file.name}: has an unreadable part at {clock:.2f} s; convert it to WAV") from None
-            with part:
+            with _open_part(stream, span, file, clock) as part:
                 if part.frames == sys.maxsize and span[1] < offsets[-1]:
                     raise InputError(f"{file.name}: has a part of unknown length at {clock:.2f} s; convert it to WAV")
                 first, count = frame_span(max(0, start - clock), None if end is None else end - clock, part.samplerate)
                 yield from _converted(_soundfile_blocks(part, file, first, count), part, opening)
                 clock += part.frames / part.samplerate
+
+
+def _open_part(stream: IO[bytes], span: Sequence[int], file: AudioFile, clock: float) -> soundfile.SoundFile:
+    try:
+        return _SequentialFile(Part(stream, *span))
+    except soundfile.LibsndfileError:
+        raise InputError(f"{file.name}: has an unreadable part at {clock:.2f} s; convert it to WAV") from None
 
 
 def _converted(

@@ -12,30 +12,24 @@ _OGG_START = re.compile(rb"OggS\0\x02")  # a stream's first page
 _FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 
 
-def part_offsets(path: Path, kind: str) -> list[int]:
-    """Where each part of a file begins, and then its size. `kind` is libsndfile's name for its format."""
+def part_offsets(path: Path) -> list[int]:
+    """Where each part of a file begins, and then its size."""
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         starts = [0]
-        if kind in ("WAV", "WAVEX"):
+        if data[:4] == b"RIFF" and data[8:12] == b"WAVE":
             while data[(after := starts[-1] + 8 + _riff_size(data, starts[-1])) : after + 4] == b"RIFF":
                 starts.append(after)
-        elif kind in ("OGG", "FLAC"):
-            starts[1:] = _later_starts(data, kind)
+        elif data[:4] == b"fLaC":
+            starts = [match.start() for match in _FLAC_START.finditer(data)] or starts
+        elif data[:4] == b"OggS":
+            found = itertools.pairwise(match.start() for match in _OGG_START.finditer(data))
+            # First pages in a row are streams that run side by side, such as a video's.
+            starts += [start for before, start in found if data.find(b"OggS", before + 4) != start]
         return [*starts, len(data)]
 
 
 def _riff_size(data: mmap.mmap, start: int) -> int:
     return int.from_bytes(data[start + 4 : start + 8], "little")
-
-
-def _later_starts(data: mmap.mmap, kind: str) -> list[int]:
-    found = [match.start() for match in (_OGG_START if kind == "OGG" else _FLAC_START).finditer(data)]
-    # First pages in a row are streams that run side by side, such as a video's.
-    return [
-        start
-        for before, start in itertools.pairwise(found)
-        if kind == "FLAC" or data.find(b"OggS", before + 4) != start
-    ]
 
 
 class Part(io.RawIOBase):

@@ -72,7 +72,7 @@ def edges(cache: LmLookAhead, node: int, state: int) -> tuple[int, int]:
 @inlined
 def _entry(cache: LmLookAhead, node: int, state: int) -> np.record:
     """The one slot of the directory in which this list may be."""
-    return cache.directory[((node * 0x9E3779B1 + state * 0x85EBCA77) >> 12) & (len(cache.directory) - 1)]
+    return cache.directory[((int64(node) * 0x9E3779B1 + int64(state) * 0x85EBCA77) >> 12) & (len(cache.directory) - 1)]
 
 
 @inlined

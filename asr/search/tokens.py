@@ -366,7 +366,7 @@ def _hmm(work: Workspace, context: tuple[int, int, int, int]) -> int:
     if work.hmms[context] == 0:
         hmm = 1
         for k in range(3):
-            hmm = hmm << _STATE_BITS | tied_state(work.tying, context, k)
+            hmm = hmm << _STATE_BITS | int64(tied_state(work.tying, context, k))
         work.hmms[context] = hmm
     return work.hmms[context]
 
@@ -378,4 +378,5 @@ def _unpack(hmm: int) -> tuple[int, int, int]:
 
 @inlined
 def _hash(hmm: int, node: int, state: int, leaf: int) -> int:
-    return unsigned((hmm + node * 0x9E3779B1 + state * 0x85EBCA77 + leaf * 0xC2B2AE3D) * 0x2545F4914F6CDD1D >> 40)
+    mixed = int64(hmm) + int64(node) * 0x9E3779B1 + int64(state) * 0x85EBCA77 + int64(leaf) * 0xC2B2AE3D
+    return unsigned(mixed * 0x2545F4914F6CDD1D >> 40 & 0xFFFFFF)

@@ -47,7 +47,7 @@ def test_an_alignment_reads_back_under_any_name(tmp_path, output_format, is_capt
 def test_transcripts_of_several_recordings_score_as_themselves(tmp_path, run_asr, output_format):
     for seed in range(15):
         rng = random.Random(seed)
-        said = {name: words(sentence(rng)) for name in rng.sample(["a b", "é", "1", 'x,"y', "=1", "id", "p/q"], 3)}
+        said = {name: words(sentence(rng)) for name in rng.sample(["a b", "é", "1", 'x,"y', "=1", "7 8", "p/q"], 3)}
         lines = [csv_line(["id", "text"])] * (output_format == "csv")
         for name, own in said.items():
             heard = Transcript(tuple(Word(word, i, i + 1, 1.0) for i, word in enumerate(own)))
