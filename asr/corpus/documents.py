@@ -67,7 +67,10 @@ def parse_document(text: str, path: PathLike) -> Document:
             return Document(kind, _ctm(lines, path))
         case Kind.JSON:
             records = list(parse_json(text, path))
-            entries = [Entry(Passage(each.text), f"{path}:{each.line}", each.id, each.columns) for each in records]
+            entries = [
+                Entry(Passage(click.unstyle(each.text)), f"{path}:{each.line}", each.id, each.columns)
+                for each in records
+            ]
             return Document(kind, entries, one_entry_each=not any(each.is_live for each in records))
         case Kind.TABLE:
             return _table(text, lines, path)

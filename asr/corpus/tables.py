@@ -44,7 +44,7 @@ def parse_table(
     separator, header_line, header = _find_header(path, text, required_columns)
     rows = []
     for line, cells in _records(text, separator):
-        if line <= header_line or not any(cells):
+        if line <= header_line or not any(cells) or cells == ["```"]:  # It may have been copied out of Markdown.
             continue
         if _column_name(cells[0]) == header[0] and _column_names(cells) == header:
             continue  # Tables joined with `cat` repeat their header.
