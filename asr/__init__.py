@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from asr.activity.segments import Segment, segment
     from asr.alignment.aligner import Aligner, align
     from asr.audio.reading import read_audio
+    from asr.decoding.recordings import CancelledError
     from asr.examples.index import ExampleIndex
+    from asr.formats.heard import captions, in_digits
     from asr.isolated.classifier import WordClassifier
     from asr.model import Model
     from asr.recognizer import Recognizer
-    from asr.results import Hit, Partial, Transcript, Word
+    from asr.results import Command, Hit, Partial, Transcript, Word
     from asr.search.settings import SearchSettings
     from asr.speakers.diarization import diarize
     from asr.speakers.model import SpeakerModel
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Aligner",
+    "CancelledError",
+    "Command",
     "Detector",
     "ExampleIndex",
     "Hit",
@@ -48,7 +52,9 @@ __all__ = [
     "WordClassifier",
     "adapt",
     "align",
+    "captions",
     "diarize",
+    "in_digits",
     "read_audio",
     "segment",
     "train",

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from asr.lattice.graph import Lattice
 from asr.lattice.mbr import Choice, confusion_network
@@ -33,16 +33,71 @@ def by_speaker(words: Iterable[Word]) -> list[list[Word]]:
 
 
 @dataclass(frozen=True)
+class Hit:
+    """Where a keyword may have been said, in seconds on the original audio. A higher score is surer."""
+
+    keyword: str
+    start: float
+    end: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Command:
+    """Something that was said to a grammar, from `start` to `end` seconds. If it was rejected, it has no `words`."""
+
+    words: tuple[Word, ...]  # the grammar's sentence, without any stumbles
+    rule: str | None  # the public rule that it matches
+    concepts: dict[str, str | int] | None  # None if it was rejected
+    probability: float  # that the grammar's nearest sentence is what was meant. Below one half, it is rejected.
+    heard: str  # what it sounds like with no grammar
+    start: float
+    end: float
+    level: float = field(default=0.0, repr=False, compare=False)  # the voice's, in decibels on no fixed scale
+    lattice: Lattice | None = field(default=None, repr=False, compare=False)  # of the grammar's sentences
+
+    @property
+    def text(self) -> str:
+        """The words, with spaces between them."""
+        return " ".join(word.word for word in self.words)
+
+    def as_json(self) -> dict[str, object]:
+        """The fields that a program needs."""
+        own = ("text", "rule", "concepts") if self.words else ()
+        return {name: getattr(self, name) for name in (*own, "probability", "heard", "start", "end")}
+
+
+@dataclass(frozen=True)
 class Transcript:
-    """The words with the fewest expected errors (MBR), and the alternatives that they were chosen from."""
+    """The words with the fewest expected errors (MBR), and the alternatives that they were chosen from.
+
+    With a grammar, the words are those of all the `commands`, and `concepts`, `rule` and `probability` are the last's.
+    """
 
     words: tuple[Word, ...]
     pieces: tuple[Lattice, ...] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
     lattice_beam: float = field(default=math.inf, repr=False, compare=False)
-    concepts: dict[str, str] | None = None  # With a grammar, None means that the speech does not match it.
+    concepts: dict[str, str | int] | None = None  # With a grammar, None means that the speech does not match it.
     # The confusion network of each piece, where choosing the words has built them.
     networks: tuple[list[list[Choice]], ...] = field(default=(), repr=False, compare=False, kw_only=True)
-    final: ClassVar[bool] = True
+    commands: tuple[Command, ...] = field(default=(), repr=False, kw_only=True)  # that match the grammar
+    rejections: tuple[Command, ...] = field(default=(), repr=False, kw_only=True)  # the speech that does not
+    hits: tuple[Hit, ...] = field(default=(), repr=False, kw_only=True)  # of the wake words
+    final: ClassVar[Literal[True]] = True
+
+    @classmethod
+    def of_commands(cls, said: Iterable[Command], hits: Iterable[Hit] = ()) -> "Transcript":
+        """From commands and rejections, in order of time."""
+        said = list(said)
+        commands = tuple(each for each in said if each.words)
+        return cls(
+            words=tuple(word for each in commands for word in each.words),
+            pieces=tuple(dict.fromkeys(each.lattice for each in commands if each.lattice)),
+            concepts=commands[-1].concepts if commands else None,
+            commands=commands,
+            rejections=tuple(each for each in said if not each.words),
+            hits=tuple(hits),
+        )
 
     @classmethod
     def joined(cls, parts: "list[Transcript]") -> "Transcript":
@@ -52,9 +107,34 @@ class Transcript:
             words=tuple(word for part in parts for word in part.words),
             pieces=tuple(piece for part in parts for piece in part.pieces),
             lattice_beam=min((part.lattice_beam for part in parts), default=math.inf),
-            concepts={name: value for match in matches for name, value in match.items()} if matches else None,
+            concepts=matches[-1] if matches else None,
             networks=tuple(network for part in parts for network in part.networks),
+            commands=tuple(each for part in parts for each in part.commands),
+            rejections=tuple(each for part in parts for each in part.rejections),
+            hits=tuple(each for part in parts for each in part.hits),
         )
+
+    @property
+    def said(self) -> list[Command]:
+        """The commands and the rejections together, in order of time."""
+        return sorted(self.commands + self.rejections, key=lambda each: each.start)
+
+    @property
+    def rule(self) -> str | None:
+        """The public rule of the grammar that was matched."""
+        return self.commands[-1].rule if self.commands else None
+
+    @property
+    def probability(self) -> float:
+        """That the command is right or, with no match, the highest that any speech had."""
+        if self.commands:
+            return self.commands[-1].probability
+        return max((each.probability for each in self.rejections), default=0.0)
+
+    @property
+    def heard(self) -> str:
+        """What the speech sounds like with no grammar, whether it matched or not."""
+        return " ".join(each.heard for each in self.said) or self.text
 
     @property
     def text(self) -> str:
@@ -86,17 +166,8 @@ class Partial:
     """A stream's best guess at an utterance that is still going on. Later ones may change its words."""
 
     text: str
-    final: ClassVar[bool] = False
+    hits: tuple[Hit, ...] = field(default=(), repr=False)  # of wake words, which have just been heard
+    final: ClassVar[Literal[False]] = False
 
     def __str__(self) -> str:
         return self.text
-
-
-@dataclass(frozen=True)
-class Hit:
-    """Where a keyword may have been said, in seconds on the original audio. A higher score is surer."""
-
-    keyword: str
-    start: float
-    end: float
-    score: float

@@ -21,7 +21,7 @@ import soundfile
 import asr
 from asr.audio.reading import read_audio
 from asr.corpus import read_corpus, read_inputs
-from asr.spotting.spotter import DEFAULT_THRESHOLD
+from asr.decoding.hits import DEFAULT_THRESHOLD
 
 
 def ours(keywords: list[str], utterances: list) -> list[list[tuple[str, float]]]:

@@ -38,6 +38,7 @@ MODULES = {
     "asr.streaming": "Stream",
     "lm": "",
     "lm.grammar": "Grammar",
+    "lm.grammar.grammar": "Meaning",
     "lm.text": "words",
     "lexicon": "",
     "corpora_scripts.an4": "prepare_an4",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from asr.acoustic.tying import STATES_PER_PHONE, Tying
-from asr.acoustic.vocabulary import NOISE
+from asr.acoustic.vocabulary import NOISE, SILENCE
 from asr.features.framing import FRAMES_PER_SECOND
 
 
@@ -35,6 +35,11 @@ class Topology:
     @property
     def frames_per_step(self) -> int:
         return round(self.step * FRAMES_PER_SECOND)
+
+    @property
+    def silence_outputs(self) -> np.ndarray:
+        """The output of each state of silence, which is the same in any context."""
+        return self.tying.target[SILENCE * STATES_PER_PHONE :][: self.states]
 
     @property
     def noise_outputs(self) -> np.ndarray:

@@ -36,23 +36,30 @@ AUDIO_SUFFIXES = frozenset(
     f"{_SOUNDFILE_SUFFIXES} {_FFMPEG_SUFFIXES} {_BROADCAST_SUFFIXES} {_HEADERLESS_SUFFIXES}".split()
 )
 
-_SIGNATURE = re.compile(rb"RIF[FX]|RF64|fLaC|OggS|NIST|FORM|ID3|\.snd|caff|....ftyp|\xff.{12,37}(Xing|Info)", re.DOTALL)
+_SIGNATURE = re.compile(
+    rb"RIF[FX]|RF64|fLaC|OggS|NIST|FORM|ID3|\.snd|caff|\x1aE\xdf\xa3|....ftyp|\xff.{12,37}(Xing|Info)", re.DOTALL
+)
 _MP3_RUN_UP = 2  # Seconds. An MP3 frame keeps some of its bits in the frames before it.
 _PLACEHOLDER_LENGTH = 0x7F000000  # Programs that stream a WAV declare about 2 or 4 GB, since they cannot know.
 
 
 @contextlib.contextmanager
-def seekable_file(source: PathLike) -> Iterator[AudioFile]:
-    """Yield the source itself or, for a pipe or a WAV whose length was never filled in, a repaired copy."""
-    is_stdin = os.fspath(source) == "-"
-    name = "standard input" if is_stdin else os.fspath(source)
+def seekable_file(source: PathLike | IO[bytes]) -> Iterator[AudioFile]:
+    """Yield the source itself or, for an open file, a pipe or a WAV whose length was never filled in, a copy."""
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        opened, name = (sys.stdin.buffer, "standard input") if name == "-" else (None, name)
+    elif isinstance(source, io.TextIOBase):
+        raise InputError('the audio is open as text; open it with mode "rb"')
+    else:
+        opened, name = source, str(getattr(source, "name", "the audio"))
     with contextlib.ExitStack() as stack:
         try:
-            path = Path(source)
-            stream = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
-            if stream.isatty() or (not is_stdin and stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)):
-                raise InputError(f"{name}: is a terminal or device; give an audio file, or pipe one in")
-            if is_stdin or not stream.seekable() or _wav_length(stream)[1] == 0:
+            path = Path(name)
+            stream = stack.enter_context(path.open("rb")) if opened is None else opened
+            if opened is None or name == "standard input":
+                _refuse_device(stream, name, is_named=opened is None)
+            if opened is not None or not stream.seekable() or _wav_length(stream)[1] == 0:
                 path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
                 _copy_with_true_length(stream, path)
             if not path.stat().st_size:
@@ -60,6 +67,16 @@ def seekable_file(source: PathLike) -> Iterator[AudioFile]:
         except OSError as error:
             raise InputError(f"{name}: cannot be read ({error.strerror}); check the path and the file") from None
         yield AudioFile(path, name)
+
+
+def has_header(head: bytes) -> bool:
+    """Whether some bytes begin as an audio file does, and are not bare samples."""
+    return bool(_SIGNATURE.match(head))
+
+
+def _refuse_device(stream: IO[bytes], name: str, *, is_named: bool) -> None:
+    if stream.isatty() or (is_named and stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)):
+        raise InputError(f"{name}: is a terminal or device; give an audio file, or pipe one in")
 
 
 def _wav_length(stream: IO[bytes]) -> tuple[int, int | None]:
@@ -199,7 +216,7 @@ def _sound_file(path: Path, stack: contextlib.ExitStack) -> soundfile.SoundFile:
     if path.suffix.lower() not in _HEADERLESS_SUFFIXES.split():
         return _SequentialFile(os.fsencode(path) if os.name == "posix" else path)
     stream = stack.enter_context(os.fdopen(_descriptor(path), "rb"))
-    if _SIGNATURE.match(stream.peek(64)):
+    if has_header(stream.peek(64)):
         return _SequentialFile(stream)
     return _SequentialFile(stream, samplerate=16000, channels=1, format="RAW", subtype="PCM_16", endian="LITTLE")
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator
+from typing import IO
 
 import numpy as np
 import numpy.typing as npt
@@ -35,7 +36,12 @@ def read_audio(
 
 
 def file_blocks(
-    source: PathLike, rate: int, *, channel: int | None = None, start: float | None = None, end: float | None = None
+    source: PathLike | IO[bytes],
+    rate: int,
+    *,
+    channel: int | None = None,
+    start: float | None = None,
+    end: float | None = None,
 ) -> Blocks:
     """The samples that `read_audio` gives, some seconds at a time."""
     begin = start or 0.0

@@ -24,6 +24,7 @@ from asr.cli.plot import plot
 from asr.cli.score import score
 from asr.cli.search import search
 from asr.cli.segment import segment, tune
+from asr.cli.serve import serve
 from asr.cli.speakers import diarize, enroll, train_speakers
 from asr.cli.spot import spot
 from asr.cli.train import train
@@ -83,7 +84,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         *(decode, listen, segment, tune, spot, search, align, train, adapt, score, info, lm, lexicon),
-        *(enroll, verify, diarize, train_speakers, plot),
+        *(enroll, verify, diarize, train_speakers, plot, serve),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

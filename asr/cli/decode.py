@@ -1,6 +1,5 @@
 """`asr decode`: speech to text."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **given: Any) -> None:
     """Print what was said."""
     from asr.formats.transcripts import render
-    from asr.text.digits import with_digits
 
     if not given["diarize"] and (given["speakers"] or given["speaker_model"]):
         raise click.UsageError("--speakers and --speaker-model need --diarize.")
@@ -45,7 +43,9 @@ def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **gi
 
     def show(utterance: "Utterance", transcript: "Transcript") -> str:
         if given["digits"]:
-            transcript = dataclasses.replace(transcript, words=tuple(with_digits(transcript.words)))
+            from asr.formats.heard import in_digits
+
+            transcript = in_digits(transcript)
         if suffix:
             return _document(transcript, output_format, given, english=recognizer.model.is_english)
         extras = {"nbest": given["nbest"], "concepts": bool(given["grammar"])}
@@ -65,14 +65,11 @@ def decode(inputs: tuple[str, ...], output_format: str, output: str | None, **gi
 
 def _document(transcript: "Transcript", output_format: str, given: dict[str, Any], *, english: bool) -> str:
     """One recording's captions or TextGrid."""
-    from asr.formats.captions import srt, vtt
-    from asr.formats.cues import Limits
-    from asr.formats.heard_cues import heard_cues
+    from asr.formats.heard import captions
 
     if output_format == "textgrid":
         from asr.formats.textgrid import heard_textgrid
 
         return heard_textgrid(transcript.words) + "\n"
-    limits = Limits(given["line_length"], given["lines"], given["duration"])
-    cues = heard_cues(transcript.words, limits, english=english, name_speakers=output_format == "srt")
-    return srt(cues) if output_format == "srt" else vtt(cues)
+    limits = {name: given[name] for name in ("line_length", "lines", "duration")}
+    return captions(transcript, "srt" if output_format == "srt" else "vtt", english=english, **limits)

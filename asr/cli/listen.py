@@ -1,5 +1,6 @@
 """`asr listen`: live speech to text."""
 
+import dataclasses
 import json
 import shutil
 import sys
@@ -36,7 +37,7 @@ def listen(output_format: str, output: Path | None, partial: bool, pause: float,
                     _show_guess("" if result.final else result.text)
                     if result.final and result.text:
                         print(result.text, file=stream, flush=True)
-                elif result.final or partial:
+                elif result.final or partial or result.hits:
                     print(_json(source.name, result, concepts=bool(recognizer.grammar)), file=stream, flush=True)
 
 
@@ -47,8 +48,12 @@ def _show_guess(guess: str) -> None:
 
 
 def _json(name: str, result: "Partial | Transcript", *, concepts: bool) -> str:
+    from asr.formats.transcripts import command_fields
+
     words = [word.as_json() for word in getattr(result, "words", ())]
-    record = {"id": name, "final": result.final, "text": result.text, "words": words}
-    if result.final and concepts:
-        record["concepts"] = getattr(result, "concepts", None)
+    record: dict[str, object] = {"id": name, "final": result.final, "text": result.text, "words": words}
+    if result.final is True and concepts:
+        record |= command_fields(result)
+    if result.hits:
+        record["hits"] = [dataclasses.asdict(hit) for hit in result.hits]
     return json.dumps(record, ensure_ascii=False)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from asr.cli import options
+from lm.lists import parse_entry
 
 if TYPE_CHECKING:
     from asr.recognizer import Recognizer
@@ -27,6 +28,13 @@ def language_options(command: Callable[..., None]) -> Callable[..., None]:
             "--grammar", metavar="FILE", help="Recognise only what this allows: JSGF, a CFG, or a list of phrases."
         ),
         click.option("--rule", metavar="NAME", help="The grammar's rule to use.  [default: all public ones]"),
+        click.option(
+            "--wake-word",
+            "wake_words",
+            multiple=True,
+            metavar="PHRASE",
+            help="Listen for this, or PHRASE=its phones. Repeatable.",
+        ),
         options.detector,
         options.scorer(),
         options.preset,
@@ -43,6 +51,14 @@ def files(given: dict[str, Any]) -> list[Path | str | None]:
     return [*(given[name] for name in (*_LANGUAGE, "add_words", "grammar")), *options.files_in(given["model"])]
 
 
+def wake_words(given: dict[str, Any]) -> dict[str, str]:
+    """Each one's phones, or nothing where they are to be looked up."""
+    return {
+        entry.text: " ".join(entry.phones)
+        for entry in (parse_entry(each, "--wake-word") for each in given["wake_words"])
+    }
+
+
 def recognizer(given: dict[str, Any]) -> "Recognizer":
     from asr.recognizer import Recognizer
     from asr.text.word_lists import read_word_list
@@ -52,7 +68,15 @@ def recognizer(given: dict[str, Any]) -> "Recognizer":
         raise click.UsageError("A --grammar takes the place of --lm, --text and --rescore; give one or the other.")
     if given["rule"] and not given["grammar"]:
         raise click.UsageError("--rule needs a --grammar.")
-    ready = Recognizer(given["model"], preset=given["preset"], **{name: given[name] for name in _LANGUAGE}, **changes)
+    if given["wake_words"] and not given["grammar"]:
+        raise click.UsageError("--wake-word needs a --grammar for what follows it; for the word alone, use `asr spot`.")
+    ready = Recognizer(
+        given["model"],
+        preset=given["preset"],
+        wake_word=wake_words(given) or None,
+        **{name: given[name] for name in _LANGUAGE},
+        **changes,
+    )
     if given["add_words"]:
         ready.add_words(read_word_list(given["add_words"], ready.model.phones))
     if given["grammar"]:

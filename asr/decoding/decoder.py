@@ -1,8 +1,10 @@
 """One thread's searches with one prior, over any scorer's scores."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from asr.acoustic.emissions import Emissions
 from asr.acoustic.forward_backward import forward_backward
@@ -23,23 +25,20 @@ _SUPERVISION_STATE_BEAMS = (10.0, 30.0)
 _LIVE_BLOCK_SECONDS = 0.16
 
 
-def prefix_tree_for(prior: Prior, settings: SearchSettings) -> PrefixTree:
-    return build_prefix_tree(prior.vocabulary, prior.words, settings.word_penalty, noise=settings.garbage is not None)
-
-
 class Decoder:
     """It keeps a search for each topology and use, and they share one cache of language-model look-aheads."""
 
     def __init__(self, prior: Prior, settings: SearchSettings, tree: PrefixTree | None = None) -> None:
         """Decoders with the same prior and settings can share a `tree`."""
-        tree = tree or prefix_tree_for(prior, settings)
+        tree = tree or _prefix_tree_for(prior, settings)
         cache = new_lm_lookahead(tree, prior.automaton)
         self._vocabulary = prior.vocabulary
         self._settings = settings
         self._search = functools.cache(functools.partial(BeamSearch, tree, prior.automaton, cache=cache))
 
-    def search(self, topology: Topology) -> BeamSearch:
-        return self._search(topology, self._settings)
+    def search(self, topology: Topology, **block: float) -> BeamSearch:
+        """For `block`, see `BeamSearch`."""
+        return self._search(topology, self._settings, **block)
 
     def live_search(self, topology: Topology) -> BeamSearch:
         """One that keeps close behind the audio."""
@@ -66,3 +65,32 @@ class Decoder:
         graph = expand(combine(graphs), self._vocabulary)
         emissions = Emissions.joined([scores.emissions() for scores in voice])
         return forward_backward(graph, emissions, scale=1 / settings.lm_weight, beams=_SUPERVISION_STATE_BEAMS)[0]
+
+
+class Decoders:
+    """A stock of decoders with one prefix tree, for any number of threads."""
+
+    def __init__(self, prior: Prior, settings: SearchSettings) -> None:
+        self.prior = prior
+        self._settings = settings
+        self._tree = _prefix_tree_for(prior, settings)
+        self._idle: list[Decoder] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers make their own searches."""
+        return Decoders, (self.prior, self._settings)
+
+    @contextlib.contextmanager
+    def borrow(self) -> Iterator[Decoder]:
+        """One that no other thread is using."""
+        try:
+            decoder = self._idle.pop()
+        except IndexError:
+            decoder = Decoder(self.prior, self._settings, self._tree)
+        yield decoder
+        self._idle.append(decoder)
+
+
+def _prefix_tree_for(prior: Prior, settings: SearchSettings) -> PrefixTree:
+    noise = prior.has_garbage and settings.garbage is not None
+    return build_prefix_tree(prior.vocabulary, prior.words, settings.word_penalty, noise=noise)

@@ -1,10 +1,11 @@
 """A grammar as the search's prior.
 
-Besides its own words, every state allows a hesitation, the start of a word that could come next, and garbage, none of
-which moves it on. Backing off takes back the latest word, which gives repeats, corrections and restarts. And a path
-may stop anywhere, at a price, so that speech outside the grammar is not forced into a sentence.
+Besides its own words, every state allows a hesitation and the start of a word that could come next, neither of which
+moves it on. Backing off takes back the latest words, which gives repeats, corrections and restarts, and after a whole
+sentence the next command. Free text is the garbage model.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -19,6 +20,7 @@ from lm.arrays import offsets
 from lm.automaton import NO_STATE, Automaton
 from lm.errors import InputError
 from lm.grammar import HESITATIONS, Grammar
+from lm.grammar.rules import ANY_WORD
 from lm.text import END
 
 GARBAGE = FILLERS[NOISE]
@@ -26,68 +28,117 @@ HESITATION = "<um>"
 CUT_OFF = "<cut>"
 _LONGEST_FRAGMENT = 6  # phones
 _GUESSES = 3
-# Log probabilities.
-_GARBAGE = -5.0
-_HESITATION = -4.0
-_FRAGMENT = -7.0
-_UNFINISHED = -4.0
-_TAKING_BACK = {"gmm": -6.0, "hybrid": -2.5}  # It must cost less than a word gains on the scorer's garbage.
+# The log probability of any kind of stumble, and of each further word that one takes back.
+STUMBLE = -5.0
+_FURTHER = -0.2
+_INTRUSION = -4.0  # A lenient one, which lets the search show a common word that it is not quite sure of.
+_COMMON_WORDS = 150
 
 
-def grammar_prior(grammar: Grammar, model: Model, scorer: str) -> Prior:
-    """The grammar's own arcs, and in each state one for each fragment, for garbage, a hesitation and the end.
+def grammar_prior(grammar: Grammar, model: Model, common: Sequence[str] = ()) -> Prior:
+    """The prior's words are the grammar's, then a fragment of each, a hesitation, the end, and some `common` ones.
 
-    The prior's words are the grammar's, then a fragment of each, and then those three.
+    Each of the grammar's states comes twice. A path is always in the second. It backs off through the first ones,
+    which have only the grammar's words, so that it pays for a stumble once however much it takes back.
     """
     count = len(grammar.words)
     states = len(grammar.arcs)
-    words = (*grammar.words, *(word + CUT_OFF for word in grammar.words), GARBAGE, HESITATION, END)
+    spelt = [GARBAGE if word == ANY_WORD else word for word in grammar.words]
+    words = (*spelt, *(word + CUT_OFF for word in spelt), HESITATION, END, *common)
     rows = [(state, word, *arc) for state, own in enumerate(grammar.arcs) for word, arc in own.items()]
     source, word, target, log_prob = np.array(rows, float).reshape(-1, 4).T
     parent = np.full(states, NO_STATE, np.int32)
-    every = np.arange(states)
     onward = np.flatnonzero(source < target)[::-1]  # States are numbered breadth first, so the earliest source stays.
     parent[target[onward].astype(int)] = source[onward]
-    stopping = np.where(np.isfinite(grammar.final), grammar.final, _UNFINISHED)
-    kinds = [(source, word, target, log_prob), (source, word + count, source, log_prob + _FRAGMENT)]
-    for number, weight in enumerate(np.broadcast_arrays(_GARBAGE, _HESITATION, stopping), 2 * count):
-        kinds.append((every, np.full(states, number), every, weight))
+    every = states + np.arange(states)
+    final = np.flatnonzero(np.isfinite(grammar.final))
+    kinds = [
+        (source, word, states + target, log_prob),
+        (states + source, word, states + target, log_prob),
+        (states + source, word + count, states + source, log_prob + STUMBLE),
+        (every, np.full(states, 2 * count), every, np.full(states, STUMBLE)),
+        (every[final], np.full(len(final), 2 * count + 1), every[final], np.take(grammar.final, final)),
+    ]
     source, word, target, log_prob = map(np.concatenate, zip(*kinds, strict=True))
     order = np.lexsort((word, source))
     automaton = Automaton(
         first_arc=offsets(np.bincount(source.astype(int))),
-        backoff_state=parent,
-        backoff_weight=np.full(states, _TAKING_BACK[scorer], np.float32),
+        backoff_state=np.tile(parent, 2),
+        backoff_weight=np.repeat(np.array([_FURTHER, STUMBLE], np.float32), states),
         word=word[order].astype(np.int32),
         log_prob=log_prob[order].astype(np.float32),
         next_state=target[order].astype(np.int32),
-        start=0,
-        end_word=len(words) - 1,
+        start=states,
+        end_word=2 * count + 1,
     )
-    return Prior(automaton, words, Vocabulary.from_lexicon(_lexicon(grammar, model), model.vocabulary.phone_names))
+    return Prior(
+        automaton, words, Vocabulary.from_lexicon(_lexicon(grammar, model, common), model.vocabulary.phone_names)
+    )
 
 
-def meant(grammar: Grammar, words: Sequence[int]) -> list[int] | None:
-    """The places of those of the grammar's words that were not taken back, or None if they make no sentence."""
-    places = list[int]()
+def common_words(language: Prior) -> list[str]:
+    """The likeliest, but for those of one phone, which any breath may sound like."""
+    unigrams = language.automaton.log_prob[: len(language.words)]
+    count = min(_COMMON_WORDS, len(unigrams))
+    likeliest = [language.words[word] for word in np.argpartition(-unigrams, count - 1)[:count].tolist()]
+    lexicon = language.vocabulary.restricted_to(likeliest).to_lexicon()
+    return [word for word, ways in lexicon.items() if len(ways[0].phones) > 1 and not word.startswith("<")]
+
+
+def with_intrusions(prior: Prior, words: Sequence[int]) -> Automaton:
+    """Just one sequence of a `grammar_prior`'s words, before or after any of which a common word may intrude."""
+    end = prior.automaton.end_word
+    common = np.arange(end + 1, len(prior.words))
+    states = np.arange(len(words) + 1)
+    word = np.column_stack([[*words, end], np.tile(common, (len(states), 1))])
+    is_own = word <= end
+    return Automaton(
+        first_arc=offsets(np.full(len(states), word.shape[1])),
+        backoff_state=np.full(len(states), NO_STATE, np.int32),
+        backoff_weight=np.zeros(len(states), np.float32),
+        word=word.ravel().astype(np.int32),
+        log_prob=np.where(is_own, 0, _INTRUSION).ravel().astype(np.float32),
+        next_state=(states[:, None] + (word < end)).ravel().astype(np.int32),
+        start=0,
+        end_word=end,
+    )
+
+
+def sentences_meant(grammar: Grammar, words: Sequence[int]) -> list[list[int]]:
+    """For each sentence in some of the grammar's words, the places of those that were not taken back.
+
+    There are none unless the words end with a whole sentence. A word is taken back only by saying it again, or another
+    for the same slot: otherwise "never" would be lost from "never unlock the door" as the start of "never mind".
+    """
+    sentences: list[list[int]] = []
+    places: list[int] = []
     states = [0]
     for place, word in enumerate(words):
-        while states and word not in grammar.arcs[states[-1]]:
-            states.pop()
-            del places[-1:]
-        if not states:
-            return None
-        places.append(place)
-        states.append(grammar.arcs[states[-1]][word][0])
-    return places if places and grammar.final[states[-1]] > -math.inf else None
+        fitting = [depth for depth, state in enumerate(states) if word in grammar.arcs[state]]
+        if not fitting:
+            return []
+        depth = fitting[-1]
+        following = grammar.arcs[states[depth]][word][0]
+        if depth == 0 and places and grammar.final[states[-1]] > -math.inf:
+            sentences.append(places)
+        elif depth < len(places) and following != states[depth + 1]:
+            return []
+        places = [*places[:depth], place]
+        states = [*states[: depth + 1], following]
+    if not places or grammar.final[states[-1]] == -math.inf:
+        return []
+    said = [[words[place] for place in each] for each in [*sentences, places]]
+    # A sentence with which a longer one then begins was a false start.
+    starts = [len(one) < len(next_) and next_[: len(one)] == one for one, next_ in itertools.pairwise(said)]
+    return [each for each, is_start in zip(sentences, starts, strict=True) if not is_start] + [places]
 
 
-def _lexicon(grammar: Grammar, model: Model) -> Lexicon:
+def _lexicon(grammar: Grammar, model: Model, common: Sequence[str]) -> Lexicon:
     """How the grammar's words, their fragments and a hesitation are said."""
-    words = grammar.words
+    words = [word for word in grammar.words if word != ANY_WORD]
     if filler := next((word for word in FILLERS if word in words), None):
         raise InputError(f"the grammar's {filler} cannot be matched; remove it, since pauses and noise need no mark")
-    known = model.vocabulary.restricted_to([*words, *HESITATIONS * model.is_english]).to_lexicon()
+    known = model.vocabulary.restricted_to([*words, *common, *HESITATIONS * model.is_english]).to_lexicon()
     given = {
         word: [Pronunciation(phones, origin=origin) for phones, origin in ways]
         for word, ways in grammar.pronunciations.items()
@@ -100,7 +151,7 @@ def _lexicon(grammar: Grammar, model: Model) -> Lexicon:
                 f"cannot guess how the grammar's {lost[0]!r} is said; spell it in letters, or add its phones"
             )
         report_guesses(missing, entries, "the grammar")
-    for word in entries.keys() & words:
+    for word in entries.keys() & set(words):
         phones = entries[word][0].phones
         entries[word + CUT_OFF] = tuple(
             Pronunciation(phones[:n]) for n in range(1, min(len(phones), _LONGEST_FRAGMENT + 1))

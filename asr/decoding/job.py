@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from asr.acoustic.vocabulary import Vocabulary
+from asr.decoding.hits import HitFinder
 from asr.results import Transcript
 from asr.search.beam import BeamSearch, Hypothesis
 from lm.automaton import Automaton
@@ -16,6 +19,7 @@ class Prior(NamedTuple):
     automaton: Automaton
     words: Sequence[str]  # as the automaton numbers them
     vocabulary: Vocabulary
+    has_garbage: bool = True  # Is its <unk> sought, where the scorer has a garbage model?
 
     @classmethod
     def of(cls, lm: NgramModel, vocabulary: Vocabulary) -> "Prior":
@@ -29,10 +33,12 @@ class Finished(NamedTuple):
     best: Hypothesis
     start: float
     end: float
+    scores: Sequence[np.ndarray] = ()  # for a grammar: the blocks of (steps, outputs) that were searched,
+    power: np.ndarray = np.zeros(0)  # and each frame's `voice_power`
 
 
 class Job(NamedTuple):
     prior: Prior
     result: Callable[[Finished], Transcript]
-    hidden: frozenset[str] = frozenset()  # words that partial results leave out
-    reports_no_words: bool = False  # Is speech that gives no words a result in itself, as with a grammar?
+    finder: HitFinder | None = None  # of keywords, which a stream gives as soon as it can
+    has_grammar: bool = False

@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from asr._support.parallel import Workers
 from asr.corpus.rttm import Turn
@@ -15,7 +15,11 @@ _SHORTEST_PIECE = 20  # frames
 
 
 def transcribe_turns(
-    transcriber: Transcriber, pieces: Iterable[Piece], turns: Sequence[Turn], workers: Workers
+    transcriber: Transcriber,
+    pieces: Iterable[Piece],
+    turns: Sequence[Turn],
+    workers: Workers,
+    progress: Callable[[float], object],
 ) -> Transcript:
     """Each word has its speaker. Speech that lies in no turn goes to the nearest."""
     speakers: list[str | None] = []
@@ -27,7 +31,7 @@ def transcribe_turns(
             yield piece._replace(source=len(speakers) - 1)
 
     parts = []
-    for source, part in transcriber.transcribe(numbered(), workers).items():
+    for source, part in transcriber.transcribe(numbered(), workers, progress).items():
         words = tuple(dataclasses.replace(word, speaker=speakers[source]) for word in part.words)
         parts.append(dataclasses.replace(part, words=words))
     return Transcript.joined(parts)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.audio.reading import from_array, joined, sample_rate_of
+from asr.audio.reading import joined, sample_rate_of
 from asr.corpus import Utterance
 from asr.corpus.given import Audio, sample_blocks, start_of
 from asr.features.front_end import FrontEnd
@@ -45,7 +45,7 @@ class Excerpt(NamedTuple):
         else:
             name = "the array"
             rate = round(rate or sample_rate or 0)
-            whole = from_array(audio, sample_rate or 0, rate)
+            whole = joined(sample_blocks(audio, rate, sample_rate))
             sample_rate = rate
             audio = whole[round(start * rate) : round(min(end * rate, len(whole)))]
 

@@ -20,6 +20,7 @@ _DIGITAL_SILENCE = 1e-11  # of the loudest frame's energy
 NOISE_FLOOR = 1e-7  # of a loud frame's energy, added to every band so that digital silence resembles a quiet room
 _ROUNDING = 1e-5  # of a frame's own energy: enough noise to hide the rounding of its autocorrelations
 _SPEECH_RANGE = 1e-3  # frames weaker than this share of a loud one are left out of the mean
+_HUM_HZ = 100
 
 
 class Cepstra(NamedTuple):
@@ -56,6 +57,12 @@ class FrontEnd:
     def energies(self, samples: np.ndarray, finer: int = 0) -> np.ndarray:
         """(frames, BANDS + lags + finer), where the `finer` mel bands are for a network."""
         return mfcc.mel_energies(samples, self.sample_rate, BANDS, self.lags, finer)
+
+    def voice_power(self, energies: np.ndarray) -> np.ndarray:
+        """(frames): the power above any hum, with pre-emphasis undone, which makes a voice's words most alike."""
+        centres = mfcc.band_edges(self.sample_rate, BANDS)[1:-1]
+        emphasis = np.abs(1 - mfcc.PREEMPHASIS * np.exp(2j * np.pi * centres / self.sample_rate)) ** 2
+        return energies[:, :BANDS] @ ((centres > _HUM_HZ) / emphasis)
 
     def stream(self, finer: int = 0) -> Analyser:
         """`energies` for samples that come in blocks."""

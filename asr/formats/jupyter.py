@@ -51,7 +51,10 @@ def transcript_html(transcript: "Transcript") -> str:
     parts.append(_rest(len(transcript.words) - MOST_WORDS, "words") if parts else "<p><i>No words</i></p>")
     if transcript.concepts:
         parts.append(
-            _table(["Concept", "Value"], ([escape(name), escape(value)] for name, value in transcript.concepts.items()))
+            _table(
+                ["Concept", "Value"],
+                ([escape(name), escape(str(value))] for name, value in transcript.concepts.items()),
+            )
         )
     return _block(parts)
 

@@ -31,7 +31,7 @@ def render(
             "words": [word.as_json() for word in transcript.words],
         }
         if concepts:
-            record["concepts"] = transcript.concepts
+            record |= command_fields(transcript)
         if nbest:
             record["alternatives"] = [{"text": text, "score": round(score, 3)} for text, score in alternatives]
         return json.dumps(record, ensure_ascii=False)
@@ -39,8 +39,18 @@ def render(
     if not nbest and any(word.speaker for word in transcript.words):
         turns = ((run[0].speaker or "", Transcript(tuple(run))) for run in by_speaker(transcript.words))
         return "\n".join(prefix + line_prefix(speaker) + said.text for speaker, said in turns)
-    lines = [f"{score - alternatives[0].score:.2f}\t{text}" for text, score in alternatives] or [transcript.text]
+    text = "; ".join(command.text for command in transcript.commands) or transcript.text
+    lines = [f"{score - alternatives[0].score:.2f}\t{own}" for own, score in alternatives] or [text]
     return "\n".join(prefix + line for line in lines)
+
+
+def command_fields(transcript: Transcript) -> dict[str, object]:
+    """What a grammar adds to a transcript's JSON."""
+    return {
+        **{name: getattr(transcript, name) for name in ("concepts", "rule", "probability", "heard")},
+        "commands": [each.as_json() for each in transcript.commands],
+        "rejections": [each.as_json() for each in transcript.rejections],
+    }
 
 
 def line_prefix(name: str) -> str:

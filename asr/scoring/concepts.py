@@ -14,7 +14,7 @@ from lm.text import fold, words
 
 log = logging.getLogger(__name__)
 
-Concepts = Mapping[str, str] | None  # None: the grammar did not match.
+Concepts = Mapping[str, str | int] | None  # None: the grammar did not match.
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,9 @@ def _parse(cell: str, origin: str) -> Concepts:
 
 def _comparable(concepts: Concepts) -> set[tuple[str, ...]]:
     """Names with values, without case or punctuation. A minus sign counts, as does a value that is all symbols."""
+    values = {name: str(value) for name, value in (concepts or {}).items()}
     return {
         (fold(name), "-" * bool(re.match(r"-\.?\d", value)), *(words(value) or [value]))
-        for name, value in (concepts or {}).items()
+        for name, value in values.items()
         if value
     }

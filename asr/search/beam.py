@@ -1,6 +1,8 @@
 """The Viterbi beam search as its callers see it: scores in, words out. The per-step work is in `tokens.py`."""
 
-from collections.abc import Iterable
+import contextlib
+import copy
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +86,13 @@ class BeamSearch:
             most_tokens=int(settings.most_tokens),
         )
 
+    def with_prior(self, prior: Automaton) -> "BeamSearch":
+        """One with another prior over the same words. It borrows this one's memory, so use only one at a time."""
+        other = copy.copy(self)
+        other.prior = prior
+        other._work = self._work._replace(lm_lookahead=new_lm_lookahead(self.tree, prior))
+        return other
+
     def decode(self, blocks: Iterable[np.ndarray]) -> Hypothesis:
         """The best path through blocks of (steps, outputs) log likelihoods."""
         self.begin()
@@ -111,6 +120,11 @@ class BeamSearch:
             if self._filled == self._work.emissions.shape[1]:
                 self._search(self._block)
 
+    def progress(self) -> tuple[int, float]:
+        """How many steps have been searched, and about what the best path has scored in them."""
+        now = self._work.progress[0]
+        return int(now["step"]), float(now["offset"])
+
     def finish(self) -> Hypothesis:
         """End the utterance and trace the best path back."""
         self._search(self._filled)
@@ -118,22 +132,24 @@ class BeamSearch:
         back, score = _end_sentences(self._work)
         return Hypothesis(self._trace_back(back), score)
 
-    def guess(self, provisional: np.ndarray) -> list[int]:
-        """A partial result: the pronunciations on the best path, if the `provisional` scores came next.
-
-        The last may be a word that has only begun. The search is left as it was.
-        """
+    @contextlib.contextmanager
+    def peeking(self, provisional: np.ndarray) -> Iterator[None]:
+        """Search all that waits, as if the `provisional` scores came next. Afterwards, all is put back as it was."""
         work = self._work
         filled = self._filled
         alive = work.tokens[: work.progress[0]["tokens"]]
         saved = [(part, part.copy()) for part in (alive, work.progress, work.emissions[:, :filled])]
         self.advance(provisional)
         self._search(self._filled)
-        back, leaf = _best_so_far(self._work)
-        pronunciations = [segment.pronunciation for segment in self._trace_back(back)]
+        yield
         for part, before in saved:
             part[:] = before
         self._filled = filled
+
+    def guess(self) -> list[int]:
+        """A partial result: the pronunciations on the best path so far. The last may be a word that has only begun."""
+        back, leaf = _best_so_far(self._work)
+        pronunciations = [segment.pronunciation for segment in self._trace_back(back)]
         return pronunciations + ([] if leaf == NO_LEAF else [int(self.tree.pronunciation[leaf])])
 
     def arcs(self) -> WordArcs:

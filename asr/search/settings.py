@@ -1,6 +1,7 @@
 """How hard the recogniser works."""
 
 from dataclasses import dataclass, replace
+from typing import TypedDict
 
 from asr.acoustic.hybrid.model import Tuning
 from asr.acoustic.scorer import USUAL_LM_WEIGHT
@@ -30,6 +31,21 @@ class SearchSettings:
         for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam", "stride":
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be more than 0, not {getattr(self, name)}")
+
+
+class SettingChanges(TypedDict, total=False):
+    """The fields of `SearchSettings` as keyword arguments, for type checkers."""
+
+    beam: float
+    most_tokens: int
+    lm_weight: float
+    word_penalty: float
+    lattice_beam: float
+    gaussian_beam: float
+    adapt: bool
+    first_beam: float
+    stride: int
+    garbage: float | None
 
 
 _LARGE_MODEL = 35_000  # Gaussians

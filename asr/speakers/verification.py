@@ -1,6 +1,5 @@
 """Is this the same voice, and whose is it?"""
 
-import copy
 import math
 import os
 import zipfile
@@ -199,8 +198,7 @@ class Verifier:
             raise InputError(f"the pass phrase {phrase!r} has no words; give what must be said")
         self._recognizer = self._recognizer or Recognizer(grammar=[phrase])
         if (own := self._listeners.get(phrase)) is None:
-            own = copy.copy(self._recognizer)  # It shares the model, and leaves the original's grammar alone.
-            own.use_grammar([phrase])
+            own = self._recognizer.with_grammar([phrase])
             self._listeners = dict([*self._listeners.items(), (phrase, own)][-_MOST_PHRASES:])
         return own
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from lm.errors import InputError
-from lm.grammar.rules import Part, Reference, Rule, Rules, Token, choice, series
+from lm.grammar.rules import Part, Reference, Rule, Rules, choice, sentence_of, series, token
 
 _QUOTED_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|#.*""")
 _NAME = re.compile(r"[\w/][\w/^<>-]*")
@@ -41,7 +41,9 @@ def read_cfg(cfg: Any, origin: str, rule: str | None, text: str = "") -> Rules:
         raise InputError(f"{origin}: no rule {start}; choose among {', '.join(defined)}")
     options: dict[str, list[tuple[float, Part]]] = defaultdict(list)
     for production in cfg.productions():
-        parts = [Reference(str(each)) if is_nonterminal(each) else Token(str(each)) for each in production.rhs()]
+        parts = [
+            Reference(str(each)) if is_nonterminal(each) else token(str(each), origin) for each in production.rhs()
+        ]
         for part in parts:
             if isinstance(part, Reference) and part.rule not in defined:
                 where = _first_use(part.rule, text, origin)
@@ -51,7 +53,7 @@ def read_cfg(cfg: Any, origin: str, rule: str | None, text: str = "") -> Rules:
     by_key = {
         name: Rule(name, choice(each), () if name == start else ((name, None),)) for name, each in options.items()
     }
-    return Rules(by_key, Reference(start))
+    return Rules(by_key, sentence_of({start: start}))
 
 
 def _first_use(name: str, text: str, origin: str) -> str:

@@ -66,7 +66,7 @@ class Determiniser:
             moves: dict[str, _Subset] = defaultdict(dict)
             for state, mass in reached.items():
                 self._spend(len(self._edges[state]))
-                for target, probability, word, _ in self._edges[state]:
+                for target, probability, word, _, _ in self._edges[state]:
                     if word is not None:
                         target = self._skip_ahead(target)
                         moves[word][target] = moves[word].get(target, 0.0) + max(mass * probability, TINY)
@@ -102,7 +102,7 @@ class Determiniser:
         done: _Subset = {}
         for state in self._topological(subset):
             mass = done[state] = max(reached[state], TINY)
-            for target, probability, word, _ in self._edges[state]:
+            for target, probability, word, _, _ in self._edges[state]:
                 if word is None:
                     reached[target] = reached.get(target, 0.0) + mass * probability
         return done

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -74,9 +74,15 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_jsgf(text: str, origin: str, folder: Path | None, rule: str | None) -> Rules:
-    """The rules that the public rules, or `rule`, lead to. Imports are sought in `folder`."""
+def read_jsgf(text: str, origin: str, folder: Path | None, rule: str | None, lists: Iterable[str] = ()) -> Rules:
+    """The rules that the public rules, or `rule`, lead to. Imports are sought in `folder`.
+
+    The rules that `lists` will fill need no definition.
+    """
     main = _Parser(text, _File(origin, folder)).file()
+    for name in lists:
+        main.bodies.setdefault(name.strip("<>"), rules.VOID)
+        main.references.setdefault(name.strip("<>"), {})
     starts = [rule.strip("<>").removeprefix(f"{main.name}.")] if rule else main.public
     if not starts:
         raise InputError(f"{origin}: no public rule; write `public` before the rule for a whole sentence")
@@ -101,7 +107,7 @@ def read_jsgf(text: str, origin: str, folder: Path | None, rule: str | None) -> 
         key: Rule(f"<{name}>", file.bodies[name], () if tagged or key == only_start else ((name, None),))
         for key, (file, name) in reached.items()
     }
-    return Rules(by_key | aliases, rules.choice([(1, Reference(main.key(name))) for name in starts]))
+    return Rules(by_key | aliases, rules.sentence_of({main.key(name): name for name in starts}))
 
 
 class _Library:
@@ -130,6 +136,10 @@ class _Library:
             raise InputError(f"{file.origin}:{line}: <{name}> is in {' and '.join(homes)}; write <grammar.{rule}>")
         if homes:
             return homes.popitem()[1], rule
+        if name == "TEXT":
+            file.bodies[name] = rules.FREE_TEXT
+            file.references[name] = {}
+            return file, name
         if grammar and rule != "*":
             return self._qualified(file, name, line), rule
         raise InputError(f"{file.origin}:{line}: <{name}> is not defined; define or import it, or check its spelling")
@@ -236,7 +246,8 @@ class _Parser:
         if self._skip("quoted"):
             return rules.Token(_ESCAPE.sub(r"\1", text[1:-1]))
         if not self._skip("rule"):
-            return rules.Token(self._take("token", "a word, a <rule> or a group (<NULL> stands for nothing)").text)
+            written = self._take("token", "a word, a <rule> or a group (<NULL> stands for nothing)").text
+            return rules.token(written, f"{self._file.origin}:{line}")
         if text in ("<NULL>", "<VOID>"):
             return rules.NULL if text == "<NULL>" else rules.VOID
         self._references.setdefault(text[1:-1], line)

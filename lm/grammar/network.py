@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lm.grammar.rules import (
+    ANY_WORD,
     Choice,
     Part,
     Reference,
@@ -18,12 +19,14 @@ from lm.grammar.rules import (
     Tag,
     Tagged,
     Token,
+    Value,
     without_left_recursion,
 )
 
 START, END = 0, 1
 MAX_STEPS = 200_000
 TINY = 1e-300  # A floor for probabilities, so that underflow never removes a sentence.
+_ANY_WORD_COST = 20.0  # In a parse, the grammar's own words come before free text.
 
 
 class TooLargeError(Exception):
@@ -45,6 +48,7 @@ class Edge(NamedTuple):
     probability: float
     word: str | None = None
     mark: Mark | None = None
+    value: Value | None = None  # of the token that begins with this word
 
 
 class Network:
@@ -55,31 +59,36 @@ class Network:
     `nested` names the rules that lie inside themselves at all, for which a lower `depth` gives a smaller network.
     """
 
-    def __init__(self, rules: Rules, spoken: Spoken, depth: int) -> None:
+    def __init__(self, rules: Rules, depth: int) -> None:
         self.edges: list[list[Edge]] = [[], []]
         self.nested: dict[str, None] = {}
         self.unrolled: dict[str, None] = {}
-        self._rules, self._spoken, self._depth = rules, spoken, depth
+        self.rules = rules
+        self._depth = depth
         self._bodies = {key: without_left_recursion(key, rule.body) for key, rule in rules.by_key.items()}
         self._copies: dict[tuple[str, int], int] = {}
         self._closers: dict[int, int] = {}  # A state that closes a span is its own closer.
         self._steps = 0
         self._waiting: deque[tuple[Part, int, int, float, tuple[str, ...]]] = deque()
 
-    def build(self) -> None:
-        self._waiting.append((self._rules.sentence, START, END, 1.0, ()))
+    def build(self, spoken: Spoken) -> None:
+        self._waiting.append((self.rules.sentence, START, END, 1.0, ()))
         while self._waiting:
-            self._expand(*self._waiting.popleft())
+            self._expand(spoken, *self._waiting.popleft())
             if self._steps + len(self._waiting) > MAX_STEPS:
                 raise TooLargeError
         self._trim()
 
-    def concepts(self, words: Sequence[str]) -> dict[str, str]:
-        """The concepts along the likeliest path of a sentence that the network accepts."""
+    def concepts(self, words: Sequence[str]) -> dict[str, Value] | None:
+        """The concepts along the likeliest path of a sentence, or None if it has no path."""
+        if (path := self._best_path(words)) is None:
+            return None
+        spoken = [edge for edge, _ in path if edge.word is not None]
+        values = [word if edge.word == ANY_WORD else edge.value for word, edge in zip(words, spoken, strict=True)]
         spans: list[tuple[Mark, int]] = []
         ends: dict[int, int] = {}
         unclosed: list[int] = []
-        for mark, position in self._best_marks(words):
+        for mark, position in ((edge.mark, position) for edge, position in path if edge.mark is not None):
             if mark is CLOSE:
                 while spans[unclosed[-1]][0].tail:
                     ends[unclosed.pop()] = position
@@ -87,7 +96,7 @@ class Network:
             else:
                 unclosed.append(len(spans))
                 spans.append((mark, position))
-        found: dict[str, str] = {}
+        found: dict[str, Value] = {}
         counts: Counter[str] = Counter()
         covered: dict[str, int] = {}
         for index, (mark, start) in enumerate(spans):
@@ -99,41 +108,47 @@ class Network:
                 while key in found:
                     counts[name] += 1
                     key = f"{name}_{counts[name] + 1}"
-                found[key] = " ".join(words[start : ends[index]]) if value is None else value
+                found[key] = _joined(values[start : ends[index]]) if value is None else value
         return found
 
-    def _best_marks(self, words: Sequence[str]) -> list[tuple[Mark, int]]:
-        """Dijkstra's search over (words read, state). Between equal costs, the earlier alternative wins."""
+    def _best_path(self, words: Sequence[str]) -> list[tuple[Edge, int]] | None:
+        """Its edges, each with the number of words before it.
+
+        This is Dijkstra's search over (words read, state). Between equal costs, the earlier alternative wins.
+        """
         goal = (len(words), END)
-        came_from: dict[tuple[int, int], tuple[tuple[int, int], Mark | None]] = {}
+        came_from: dict[tuple[int, int], tuple[tuple[int, int], Edge]] = {}
         order = itertools.count(1)
-        heap: list[tuple[float, int, tuple[int, int], tuple[int, int], Mark | None]]
-        heap = [(0.0, 0, (0, START), (0, START), None)]
+        heap = [(0.0, 0, (0, START), (0, START), Edge(START, 1.0))]
         while goal not in came_from:
-            cost, _, node, previous, mark = heapq.heappop(heap)
+            if not heap:
+                return None
+            cost, _, node, previous, taken = heapq.heappop(heap)
             if node in came_from:
                 continue
-            came_from[node] = previous, mark
+            came_from[node] = previous, taken
             position, state = node
-            word = words[position] if position < len(words) else None
+            fitting = (None, words[position], ANY_WORD) if position < len(words) else (None,)
             for edge in self.edges[state]:
-                if edge.word is None or edge.word == word:
+                if edge.word in fitting:
                     reached = (position + (edge.word is not None), edge.target)
-                    heapq.heappush(heap, (cost - math.log(edge.probability), next(order), reached, node, edge.mark))
-        marks = []
+                    more = _ANY_WORD_COST * (edge.word == ANY_WORD) - math.log(edge.probability)
+                    heapq.heappush(heap, (cost + more, next(order), reached, node, edge))
+        path = []
         while goal != (0, START):
-            goal, mark = came_from[goal]
-            if mark is not None:
-                marks.append((mark, goal[0]))
-        return marks[::-1]
+            goal, edge = came_from[goal]
+            path.append((edge, goal[0]))
+        return path[::-1]
 
-    def _expand(self, part: Part, start: int, end: int, probability: float, callers: tuple[str, ...]) -> None:
+    def _expand(
+        self, spoken: Spoken, part: Part, start: int, end: int, probability: float, callers: tuple[str, ...]
+    ) -> None:
         self._steps += 1
         match part:
-            case Token(text):
-                readings = self._spoken(text)
+            case Token(text, value):
+                readings = [[text]] if text == ANY_WORD else spoken(text)
                 for reading in readings:
-                    self._spell(reading, start, end, probability / len(readings))
+                    self._spell(reading, text if value is None else value, start, end, probability / len(readings))
             case Series(()):
                 self._link(start, end, probability)
             case Series(parts):
@@ -156,7 +171,7 @@ class Network:
                 self._call(key, start, end, probability, callers)
 
     def _call(self, key: str, start: int, end: int, probability: float, callers: tuple[str, ...]) -> None:
-        rule, closer = self._rules.by_key[key], self._closer(end)
+        rule, closer = self.rules.by_key[key], self._closer(end)
         if (key, closer) not in self._copies:
             self._steps += len(callers) // 50
             if key in callers:
@@ -168,12 +183,15 @@ class Network:
             self._waiting.append((self._bodies[key], self._copies[key, closer], closer, 1.0, (*callers, key)))
         self._link(start, self._copies[key, closer], probability, Mark(rule.tags, closer == end))
 
-    def _spell(self, words: list[str], start: int, end: int, probability: float) -> None:
+    def _spell(self, words: list[str], value: Value, start: int, end: int, probability: float) -> None:
         self._steps += max(len(words) - 1, 0)
-        for word in words[:-1]:
-            self.edges[start].append(Edge(following := self._state(), max(probability, TINY), word))
-            start, probability = following, 1.0
-        self.edges[start].append(Edge(end, max(probability, TINY), words[-1] if words else None))
+        if not words:
+            self._link(start, end, probability)
+        for place, word in enumerate(words, 1):
+            following = end if place == len(words) else self._state()
+            self.edges[start].append(Edge(following, max(probability, TINY), word, value=value if place == 1 else None))
+            start = following
+            probability = 1.0
 
     def _closer(self, end: int) -> int:
         if end not in self._closers:
@@ -207,3 +225,9 @@ class Network:
                 self.edges[state] = [edge._replace(probability=edge.probability / total) for edge in kept]
             else:
                 self.edges[state] = kept
+
+
+def _joined(values: Sequence[Value | None]) -> Value:
+    """A number stays one if it stands alone."""
+    given = [value for value in values if value is not None]
+    return given[0] if len(given) == 1 else " ".join(map(str, given))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from lm.errors import InputError
 from lm.grammar.deterministic import WordAutomaton, prefix_tree
-from lm.grammar.rules import Spoken
+from lm.grammar.rules import RANGE, Spoken
 
 MAX_READINGS = 10_000  # Of one phrase.
 MAX_WORDS = 1_000_000  # In all readings of all phrases.
@@ -22,6 +22,8 @@ def compile_phrases(phrases: Iterable[tuple[int, str]], origin: str, spoken: Spo
     for number, phrase in phrases:
         if "|" in phrase:  # As punctuation it would be silent, and join the alternatives into one phrase.
             raise InputError(f"{origin}:{number}: an entry cannot hold `|`; give each a line, or write JSGF or a CFG")
+        if span := RANGE.search(phrase):
+            raise InputError(f"{origin}:{number}: a phrase cannot hold the range {span[0]}; write JSGF or a CFG")
         tokens = [spoken(token) for token in phrase.split()]
         count = math.prod(map(len, tokens))
         if count > MAX_READINGS:

@@ -1,15 +1,27 @@
 """The rules that JSGF and context-free grammars are both read into."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from lm.errors import InputError
+from lm.text import words
 
 Spoken = Callable[[str], list[list[str]]]  # A written token's alternative word sequences.
 Tag = tuple[str, str | None]  # A concept's name and its value; None stands for the words matched.
+Value = str | int
+Lists = Mapping[str, Iterable[Value] | Mapping[str, Value]]  # By a rule's name: phrases, each perhaps with its value.
+
+ANY_WORD = "<text>"  # in a slot of free text
+MOST_IN_RANGE = 10_001
+RULE = ""  # the name of the concept that holds a sentence's public rule
+RANGE = re.compile(r"(-?\d{1,9})\.\.(-?\d{1,9})(?:,(\d{1,9}))?")  # from, to and step
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
     text: str
+    value: Value | None = None  # what it gives to a concept, if not its text
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +55,7 @@ class Tagged:
 
 Part = Token | Reference | Series | Choice | Repeat | Tagged
 NULL, VOID = Series(()), Choice(())
+FREE_TEXT = Repeat(Token(ANY_WORD), again=0.1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +73,35 @@ class Rules:
 
     by_key: dict[str, Rule]
     sentence: Part
+
+    def with_lists(self, lists: Lists, origin: str) -> "Rules":
+        """Each list takes the place of the body of the rule that it names."""
+        by_key = dict(self.by_key)
+        for name, entries in lists.items():
+            keys = [key for key, rule in by_key.items() if rule.name.strip("<>") == name.strip("<>")]
+            if not keys:
+                raise InputError(f"{origin}: no sentence uses a rule {name}; check the list's name")
+            if isinstance(entries, str):
+                raise InputError(f"{origin}: the list {name} is one string; give a list of them")
+            values = entries if isinstance(entries, Mapping) else {str(entry): entry for entry in entries}
+            body = choice([(1, Token(text, value)) for text, value in values.items() if words(text)])
+            by_key |= {key: replace(by_key[key], body=body) for key in keys}
+        return Rules(by_key, self.sentence)
+
+
+def sentence_of(rules: Mapping[str, str]) -> Part:
+    """Any one of some rules, which are given as names by key."""
+    return choice([(1, Tagged(Reference(key), ((RULE, name),))) for key, name in rules.items()])
+
+
+def token(text: str, origin: str) -> Part:
+    """A token as it was written, which may be a range of whole numbers such as `1..100` or `0..100,5`."""
+    if not (bounds := RANGE.fullmatch(text)):
+        return Token(text)
+    numbers = range(int(bounds[1]), int(bounds[2]) + 1, int(bounds[3] or 1) or 1)
+    if not 0 < len(numbers) <= MOST_IN_RANGE:
+        raise InputError(f"{origin}: {text} has {len(numbers)} numbers; give from 1 to {MOST_IN_RANGE:,}, rising")
+    return choice([(1, Token(str(number), number)) for number in numbers])
 
 
 def series(*parts: Part) -> Part:

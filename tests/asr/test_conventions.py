@@ -11,7 +11,7 @@ import asr
 import lm
 from asr.cli import main, options
 from asr.corpus import Utterance, read_corpus
-from asr.spotting.spotter import DEFAULT_THRESHOLD
+from asr.decoding.hits import DEFAULT_THRESHOLD
 
 # A call of each command that gives results. The file marked @ is its main input.
 CALLS = {

@@ -104,7 +104,8 @@ def test_guessing_changes_nothing(shape):
     search.begin()
     for block in np.split(scores, 40):
         search.advance(block)
-        guess = search.guess(scores[:9])
+        with search.peeking(scores[:9]):
+            guess = search.guess()
     assert search.finish() == expected and guess[:5] == [segment.pronunciation for segment in expected.segments[:5]]
 
 
