@@ -41,8 +41,7 @@ class Service:
 
     async def run(self, host: str, port: int) -> None:
         """Until it is cancelled."""
-        for ready in filter(None, (self.recognizer, self.spotter)):
-            ready.stream(16000)  # which loads the kernels, so that the first client need not wait
+        (self.spotter or self.recognizer).stream(16000)  # This loads the kernels, so the first client need not wait.
         loop = asyncio.get_running_loop()
         try:
             server = await loop.create_server(lambda: asyncio.StreamReaderProtocol(_Reader(), self._serve), host, port)
@@ -68,8 +67,8 @@ class Service:
                     await send(reply)
         except (OSError, EOFError):
             pass  # The client has gone, or has been idle for too long.
-        except (InputError, KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
-            reason = str(error) if isinstance(error, InputError) else "that is not a Wyoming event"
+        except (BufferError, KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+            reason = str(error) if isinstance(error, InputError | BufferError) else "that is not a Wyoming event"
             log.warning("A client was refused: %s", reason)
             with contextlib.suppress(OSError):
                 await send(Error(reason, "refused"))
@@ -83,7 +82,7 @@ class _Reader(asyncio.StreamReader):
 
     async def readexactly(self, n: int) -> bytes:
         if n > LARGEST_EVENT:
-            raise InputError(f"an event is over {LARGEST_EVENT >> 20} MiB; send smaller chunks")
+            raise BufferError(f"an event is over {LARGEST_EVENT >> 20} MiB; send smaller chunks")
         return await super().readexactly(n)
 
 

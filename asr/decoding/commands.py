@@ -113,6 +113,11 @@ class Matcher:
         levels = loudness(power)
         noise = topology.noise_outputs[-1]
         garbage = (scores[:, noise] + np.log(topology.stay[noise])) / weight
+        # The noise phone stands for free text, which fits exactly as well as dictation does.
+        dictated = np.concatenate(
+            [np.full(end - first, (acoustic + lm) / (end - first)) for _, first, end, acoustic, lm in heard]
+        )
+        scores[: len(dictated), topology.noise_outputs] = weight * dictated[:, None] - np.log(topology.stay[noise])
         background = background_words(heard, levels, topology.frames_per_step)
         heard = as_pauses(heard, background, scores, garbage, topology, weight)
         with self._decoders.borrow() as decoder:

@@ -2,7 +2,7 @@
 
 Besides its own words, every state allows a hesitation and the start of a word that could come next, neither of which
 moves it on. Backing off takes back the latest words, which gives repeats, corrections and restarts, and after a whole
-sentence the next command. Free text is the garbage model.
+sentence the next command. Free text is the noise phone.
 """
 
 import itertools
@@ -52,6 +52,8 @@ def grammar_prior(grammar: Grammar, model: Model, common: Sequence[str] = ()) ->
     parent[target[onward].astype(int)] = source[onward]
     every = states + np.arange(states)
     final = np.flatnonzero(np.isfinite(grammar.final))
+    further = parent.copy()
+    further[parent[final][parent[final] > 0]] = 0  # After a whole sentence, more than its last word means the next one.
     kinds = [
         (source, word, states + target, log_prob),
         (states + source, word, states + target, log_prob),
@@ -63,7 +65,7 @@ def grammar_prior(grammar: Grammar, model: Model, common: Sequence[str] = ()) ->
     order = np.lexsort((word, source))
     automaton = Automaton(
         first_arc=offsets(np.bincount(source.astype(int))),
-        backoff_state=np.tile(parent, 2),
+        backoff_state=np.concatenate([further, parent]),
         backoff_weight=np.repeat(np.array([_FURTHER, STUMBLE], np.float32), states),
         word=word[order].astype(np.int32),
         log_prob=log_prob[order].astype(np.float32),
@@ -91,13 +93,16 @@ def with_intrusions(prior: Prior, words: Sequence[int]) -> Automaton:
     common = np.arange(end + 1, len(prior.words))
     states = np.arange(len(words) + 1)
     word = np.column_stack([[*words, end], np.tile(common, (len(states), 1))])
-    is_own = word <= end
+    is_text = np.array([False, *(prior.words[each] == GARBAGE for each in words), False])
+    intrusion = np.where(
+        is_text[:-1] | is_text[1:], -np.inf, _INTRUSION
+    )  # Beside free text, a word is just more of it.
     return Automaton(
         first_arc=offsets(np.full(len(states), word.shape[1])),
         backoff_state=np.full(len(states), NO_STATE, np.int32),
         backoff_weight=np.zeros(len(states), np.float32),
         word=word.ravel().astype(np.int32),
-        log_prob=np.where(is_own, 0, _INTRUSION).ravel().astype(np.float32),
+        log_prob=np.where(word <= end, 0, intrusion[:, None]).ravel().astype(np.float32),
         next_state=(states[:, None] + (word < end)).ravel().astype(np.int32),
         start=0,
         end_word=end,
@@ -114,12 +119,14 @@ def sentences_meant(grammar: Grammar, words: Sequence[int]) -> list[list[int]]:
     places: list[int] = []
     states = [0]
     for place, word in enumerate(words):
-        fitting = [depth for depth, state in enumerate(states) if word in grammar.arcs[state]]
+        is_whole = bool(places) and grammar.final[states[-1]] > -math.inf
+        depths = [0, len(places) - 1, len(places)] if is_whole else range(len(states))
+        fitting = [depth for depth in depths if word in grammar.arcs[states[depth]]]
         if not fitting:
             return []
         depth = fitting[-1]
         following = grammar.arcs[states[depth]][word][0]
-        if depth == 0 and places and grammar.final[states[-1]] > -math.inf:
+        if depth == 0 and is_whole:
             sentences.append(places)
         elif depth < len(places) and following != states[depth + 1]:
             return []

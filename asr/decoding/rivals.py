@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from asr.decoding.grammar_prior import GARBAGE, HESITATION
+from asr.decoding.grammar_prior import CUT_OFF, GARBAGE, HESITATION
 from asr.decoding.paths import Stretch, acoustic_so_far, words_of
 from lm.grammar import HESITATIONS
 
@@ -38,6 +38,13 @@ def edits(matched: Sequence[Stretch], stumbles: Collection[Stretch], heard: Sequ
     same_own = {own for own, _ in agreed}
     same_other = {other for _, other in agreed}
     ours = [each for each in words_of(matched) if each not in same_own]
+    # A word that dictation has twice in a row is no other word.
+    same_other |= {
+        each
+        for pair in itertools.pairwise(words_of(heard))
+        if pair[0].word == pair[1].word and same_other & set(pair)
+        for each in pair
+    }
     theirs = [each for each in words_of(heard) if each not in same_other]
     # Scores can be compared only between steps at which both paths have a boundary.
     cuts = sorted({each.end for each in matched} & {each.end for each in heard} | {heard[0].first, heard[-1].end})
@@ -92,7 +99,9 @@ def probability(ratios: Iterable[float], margins: Iterable[float] = ()) -> float
 def _agree(own: Stretch, other: Stretch) -> bool:
     if own.word == GARBAGE:
         return own.first <= other.middle < own.end
-    is_same = own.word == other.word or (own.word == HESITATION and other.word in HESITATIONS)
+    is_same = str(own.word).removesuffix(CUT_OFF) == other.word or (
+        own.word == HESITATION and other.word in HESITATIONS
+    )
     return is_same and own.first <= other.middle < own.end and other.first <= own.middle < other.end
 
 

@@ -126,7 +126,7 @@ def test_an_ambiguous_weighted_loop_stays_small():
         ("public <s> = /1/ a {x} | /2/ a {y};", "a", {"y": "a"}),
         ("public <s> = go <t>; <t> = a | b;", "go b", {"t": "b"}),
         ("public <s> = a; public <t> = b;", "b", {"t": "b"}),
-        ("S -> 'to' T\nT -> C\nC -> 'New York'", "to new york", {"T": "new york", "C": "new york"}),
+        ("S -> 'to' T\nT -> C\nC -> 'New York'", "to new york", {"T": "New York", "C": "New York"}),
         ('public <s> = a {x="1;2"; y};', "a", {"x": "1;2", "y": "a"}),
         ("/* A comment */ public <s> = a {x};", "a", {"x": "a"}),
         ("public <s> = <grammar>;\n<grammar> = a;", "a", {"grammar": "a"}),
