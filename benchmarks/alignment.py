@@ -1,16 +1,19 @@
 """Alignment's accuracy, robustness and speed.
 
-    python benchmarks/alignment.py DATA boundaries|long|speed [--model DIR] [--scorer NAME] [--seed N] [--times N]
+    python benchmarks/alignment.py DATA JOB [--model DIR] [--scorer NAME] [--seed N] [--times N] [--griko DIR]
 
-`boundaries` compares with TextGrids that people made, and with the same audio delayed, resampled and made noisy.
+`boundaries` compares with the TIMIT sample, by kind of sound. `untimed` counts the spoken words that are left out.
+`confidence` fits the confidences' weights, and measures them on other speech. `griko` trains on and aligns that corpus.
 `long` joins dev-quick (`--times` over), leaves 5% of its sentences out of the text and puts as many foreign ones in.
 `speed` aligns dev-quick's utterances beside PocketSphinx.
 """
 
 import argparse
+import collections
 import itertools
 import json
 import lzma
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +23,15 @@ import soundfile
 import staging
 from measuring import ASR, measure
 
+import asr
+from asr.alignment.confidence import WEIGHTS, predictors
+from asr.alignment.placing import Speech
+from asr.corpus import Utterance, read_corpus
+from asr.scoring.boundaries import paired, read_alignments
+from lm.text import words
+
+SOUNDS = {"stops": "P T K B D G CH JH", "fricatives": "S Z SH ZH F V TH DH HH", "nasals": "M N NG", "glides": "L R W Y"}
+KINDS = {phone: kind for kind, phones in SOUNDS.items() for phone in phones.split()}
 PEER = sys.executable, Path(__file__).with_name("pocketsphinx_peer.py")
 
 
@@ -27,47 +39,99 @@ def dev_quick(data: Path) -> list[tuple[Path, str]]:
     return [(row["audio"], row["text"]) for row in staging.dev_quick(data)]
 
 
-def edges(aligned) -> np.ndarray:
-    return np.array([(word.start, word.end) for word in aligned.words], float).ravel()
+def boundaries(arguments: argparse.Namespace, scratch: Path) -> None:
+    gold = arguments.data / "timit-sample"
+    measure(*ASR, "align", gold / "dev.tsv", "-o", scratch / "ours.json", *arguments.options)
+    subprocess.run([*ASR, "score", gold, scratch / "ours.json", "--boundaries"], check=True)
+    errors = collections.defaultdict(list)
+    wanted = read_alignments(gold)
+    for name, own in read_alignments(scratch / "ours.json").items():
+        for true, found in paired(wanted[name]["phones"], own["phones"], "phones"):
+            errors[KINDS.get(found.text, "vowels")].append((found.start - true.start, found.end - true.end))
+    for kind, rows in errors.items():
+        starts, ends = 1000 * np.abs(rows).mean(axis=0)
+        print(f"{kind:<11} start {starts:4.1f} ms, end {ends:4.1f} ms")
 
 
-def boundaries(arguments: argparse.Namespace, _: Path) -> None:
-    import soxr
-    from praatio import textgrid
+def untimed(arguments: argparse.Namespace, _: Path) -> None:
+    aligner = asr.Aligner(arguments.model, scorer=arguments.scorer)
+    for name in "spontaneous/monologues", "spontaneous/interviews", "accents/dev", "common-voice/dev":
+        utterances = read_corpus(arguments.data / f"{name}.tsv").utterances
+        lost = []
+        for utterance, result in zip(utterances, aligner.align_all(utterances), strict=True):
+            is_refused = isinstance(result, asr.InputError)
+            lost += [True] * len(utterance.text.split()) if is_refused else [x.start is None for x in result.words]
+        print(f"{name}: {sum(lost)} of {len(lost)} words untimed, {100 * np.mean(lost):.1f}%")
 
-    import asr
 
-    aligner, folder, errors = (
-        asr.Aligner(arguments.model, scorer=arguments.scorer),
-        arguments.data / "formats/praatio",
-        [],
-    )
-    for audio, grid in ("bobby.wav", "bobby_words.TextGrid"), ("mary.wav", "mary.TextGrid"):
-        marked = textgrid.openTextgrid(str(folder / grid), includeEmptyIntervals=False).getTier("word").entries
-        found = edges(aligner.align(folder / audio, " ".join(word.label for word in marked)))
-        errors += list(1000 * (found - np.array([word[:2] for word in marked]).ravel()))
-    print(
-        f"against people: mean error {np.abs(errors).mean():.1f} ms over {len(errors)} word edges: {np.round(errors)}"
-    )
-    rng, shifts = np.random.default_rng(0), {}
-    for audio, text in dev_quick(arguments.data)[::5]:
-        samples = soundfile.read(audio)[0]
-        noise, clean = rng.normal(0, samples.std(), len(samples)), edges(aligner.align(samples, text, 16000))
-        changes = {
-            "delayed by 104.7 ms": (np.concatenate([samples[:1675][::-1], samples]), 16000, 1675 / 16000),
-            "resampled to 44.1 kHz": (soxr.resample(samples, 16000, 44100), 44100, 0),
-            "resampled to 8 kHz": (soxr.resample(samples, 16000, 8000), 8000, 0),
-            "white noise at 20 dB": (samples + noise / 10, 16000, 0),
-            "white noise at 10 dB": (samples + noise / 10**0.5, 16000, 0),
-        }
-        for name, (changed, rate, delay) in changes.items():
-            try:
-                moved = edges(aligner.align(changed, text, rate)) - delay - clean
-            except asr.InputError:
-                moved = np.nan * clean
-            shifts.setdefault(name, []).extend(1000 * moved)
-    for name, moved in shifts.items():
-        print(f"{name:<22} mean shift {np.nanmean(np.abs(moved)):5.1f} ms, {100 * np.isnan(moved).mean():.1f}% lost")
+def with_wrong_words(arguments: argparse.Namespace, manifests: list[str], stride: int) -> tuple[np.ndarray, ...]:
+    """The predictors of each word that is timed, whether it is right, and whether it is an unspoken "not".
+
+    About one word in twenty is put in, or in another's place.
+    """
+    utterances = [each for name in manifests for each in read_corpus(arguments.data / name).utterances[::stride]]
+    common = [word for each in utterances for word in words(each.text)]
+    rng = np.random.default_rng(arguments.seed)
+    aligner = asr.Aligner(arguments.model, scorer=arguments.scorer)
+    rows, right, is_not = [], [], []
+    for utterance in utterances:
+        marked = []
+        for word in words(utterance.text):
+            other = "not" if rng.random() < 0.2 else str(rng.choice(common))
+            changes = [(word, True)], [(other, other == word)], [(other, False), (word, True)]
+            marked += changes[rng.choice(3, p=[0.95, 0.025, 0.025])]
+        speech = Speech(aligner._read(utterance), aligner._tokenize(" ".join(word for word, _ in marked)))
+        (placed,) = aligner._place([speech])
+        if len(speech.tokens) == len(marked) and len(
+            found := np.unique(placed.path["token"][placed.path["token"] >= 0])
+        ):
+            rows.append(predictors(placed.path))
+            right += [marked[token][1] for token in found]
+            is_not += [marked[token] == ("not", False) for token in found]
+    return np.concatenate(rows), np.array(right), np.array(is_not)
+
+
+def confidence(arguments: argparse.Namespace, _: Path) -> None:
+    from sklearn.linear_model import LogisticRegression
+
+    rows, right, _ = with_wrong_words(arguments, ["common-voice/dev.tsv", "accents/dev.tsv", "an4/test.tsv"], 1)
+    weights = LogisticRegression(C=10, fit_intercept=False, max_iter=1000).fit(rows, right).coef_[0]
+    print("Weights fitted on Common Voice, the accents and AN4:", weights.round(2).tolist())
+    rows, right, is_not = with_wrong_words(arguments, ["librispeech/dev-quick.tsv"], 2)
+    for name, own in ("those", weights), ("the present weights", WEIGHTS[arguments.scorer]):
+        sure = 1 / (1 + np.exp(-rows @ own))
+        bins = (10 * sure).astype(int)
+        error = np.abs(np.bincount(bins, sure - right)).sum() / len(sure)
+        print(
+            f"dev-quick with {name}: calibration error {error:.3f}; below 0.5 are {100 * np.mean(sure[right] < 0.5):.1f}%",
+            end="",
+        )
+        print(
+            f" of right words, {100 * np.mean(sure[~right] < 0.5):.0f}% of timed wrong ones, {sum(sure[is_not] < 0.5)}/{sum(is_not)} nots"
+        )
+
+
+def griko(arguments: argparse.Namespace, scratch: Path) -> None:
+    """`--griko` is the folder `all` of antonisa/griko-italian-parallel-corpus."""
+    gold = {
+        path.stem: [line.split() for line in path.read_text("utf-8").splitlines() if line.strip()]
+        for path in (arguments.griko / "wav2gr").glob("*.words")
+    }
+    utterances = [
+        Utterance(name, arguments.griko / f"wavs/{name}.wav", " ".join(row[0] for row in rows))
+        for name, rows in sorted(gold.items())
+    ]
+    utterances = [each for each in utterances if each.audio.exists()]
+    for start_from in None, "english":
+        aligner = asr.Aligner(asr.train(utterances, start_from=start_from))
+        close = 0
+        for utterance, result in zip(utterances, aligner.align_all(utterances), strict=True):
+            rows = np.array([row[1:3] for row in gold[utterance.id]], float) / 100
+            if not isinstance(result, asr.InputError) and len(result.words) == len(rows):
+                close += (np.abs(np.array([(x.start, x.end) for x in result.words], float) - rows) < 0.0501).sum()
+        print(
+            f"From {start_from}: {50 * close / sum(len(gold[each.id]) for each in utterances):.1f}% of word edges within 50 ms"
+        )
 
 
 def long(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -112,12 +176,13 @@ def speed(arguments: argparse.Namespace, scratch: Path) -> None:
 
 def main() -> None:
     jobs, parser = (
-        {job.__name__: job for job in (boundaries, long, speed)},
+        {job.__name__: job for job in (boundaries, untimed, confidence, griko, long, speed)},
         argparse.ArgumentParser(description=__doc__),
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model")
+    parser.add_argument("--griko", type=Path)
     parser.add_argument("--scorer", default="gmm")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--times", type=int, default=1)

@@ -16,7 +16,9 @@ from pathlib import Path
 
 import asr
 import lm
+from asr._support.storage import write_record
 from asr.activity.detectors import DEFAULT, KINDS
+from asr.alignment.notation import STRESS_FILE
 from asr.audio.reading import read_audio
 from asr.corpus import Utterance, read_corpus
 from asr.degrade import RATE
@@ -34,6 +36,7 @@ from corpora_scripts.librispeech import prepare_librispeech
 from corpora_scripts.mixed_lm import mixed_lm
 from corpora_scripts.modern_text import Overlap, write_modern_text
 from lexicon import Lexicon
+from lexicon.stress import StressTable
 from lm.errors import InputError
 from lm.files import write_text
 from lm.text import words
@@ -82,6 +85,7 @@ class Recipe:
         weights = fit_confidence(recognizer, [read_corpus(dev).utterances for dev in self.devs])
         hybrid = dataclasses.replace(hybrid, tuning=TUNING._replace(confidence=weights))
         dataclasses.replace(model, hybrid=hybrid).save(output / "english", compact=True)
+        write_record(StressTable.of(self.dictionary), output / "english" / STRESS_FILE)
 
     @functools.cached_property
     def folders(self) -> dict[str, Path]:

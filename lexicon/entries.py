@@ -14,12 +14,14 @@ from lm.text import fold
 class Pronunciation:
     """One way to say a word: its `phones`, and its `probability`, above 0 and up to 1.
 
-    `origin`, such as "words.dict:12", is for messages, and does not count in comparisons.
+    `origin`, such as "words.dict:12", is for messages. `written` has the phones as a dictionary wrote them, with stress
+    or in the IPA, where that differs. Neither counts in comparisons.
     """
 
     phones: tuple[str, ...]
     probability: float = 1.0
     origin: str = field(default="", compare=False, repr=False)
+    written: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
 class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
@@ -72,7 +74,7 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
     def restricted_to_phones(self, phone_set: Iterable[str]) -> "Lexicon":
         """This lexicon written in a model's `phone_set`, which may differ in letter case and lack the stress digits.
 
-        Any other phone raises InputError.
+        The IPA becomes the nearest ARPAbet, if that is what the model has. Any other phone raises InputError.
         """
         allowed = set(phone_set)
         if allowed.issuperset(self.phones):
@@ -81,7 +83,11 @@ class Lexicon(Mapping[str, tuple[Pronunciation, ...]]):
 
         def respelled(word: str, variant: Pronunciation) -> Pronunciation:
             try:
-                return replace(variant, phones=tuple([matches[phone] for phone in variant.phones]))
+                return replace(
+                    variant,
+                    phones=tuple([matches[phone] for phone in variant.phones]),
+                    written=variant.written or variant.phones,
+                )
             except KeyError as error:
                 raise InputError(
                     f"{variant.origin or 'lexicon'}: {word!r} has the phone {error.args[0]!r}, which the model lacks;"

@@ -49,7 +49,10 @@ def read_lexicon(path: PathLike) -> Lexicon:
             raise InputError(f"{path}:{number}: {word!r} has no phones; write them after it, separated by spaces")
         if word[-1] == ")":
             word = _VARIANT_MARK.sub("", word)
-        pronunciation = Pronunciation(tuple(map(plain, phones)), probabilities.get(number, 1.0), f"{name}:{number}")
+        own = tuple(map(plain, phones))
+        pronunciation = Pronunciation(
+            own, probabilities.get(number, 1.0), f"{name}:{number}", phones if phones != own else ()
+        )
         entries[word] = (*entries.get(word, ()), pronunciation)
     if not entries:
         raise InputError(f"{path}: holds no pronunciations; write a word and its phones on each line")

@@ -16,6 +16,7 @@ class Kind(enum.Enum):
 
     PROSE = "plain text"
     TEXTGRID = "a TextGrid"
+    ELAN = "an ELAN file"
     SRT = "SRT captions"
     VTT = "WebVTT captions"
     CTM = "a CTM file"
@@ -46,6 +47,7 @@ ALIGNMENT_LINE = re.compile(r" *(?:\d+\.\d{3} +\d+\.\d{3}|- +-) +(?:[01]\.\d\d|-
 
 _OPENINGS = {
     Kind.TEXTGRID: r'(File type *= *)?"ooTextFile|"Praat chronological|ooBinaryFile',
+    Kind.ELAN: r"(<[?!][^>]*>\s*)*<ANNOTATION_DOCUMENT",
     Kind.VTT: r"WEBVTT",
     Kind.JSON: r'(\[\s*)?\{\s*["}]|\[\s*"[^"\n]*"\s*[,\]]',
     Kind.DOCUMENT: r"\{\\rtf|%PDF|PK\x03\x04",

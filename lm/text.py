@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from lm.errors import InputError
@@ -14,6 +14,8 @@ from lm.kinds import HEAD_LINES, Kind, kind_of, wrong_kind
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 
 _APOSTROPHE = re.compile("[‘’ʼ]")
+_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af]")
+_LONGEST_WORD = 30
 _PLAIN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789 \t\r\n'"
 _WORD = r"""(?x)
     </?\p{L}[\w-]*> | \[\p{L}[\w-]*\]         # a tag
@@ -47,13 +49,41 @@ def find_marker(vocabulary: Sequence[str], marker: str) -> int:
     return vocabulary.index(marker if marker in vocabulary else marker.upper())
 
 
-def words(text: str) -> list[str]:
-    """The words of `text` in lower case, in any script, without punctuation. Tags such as `[noise]` stay whole."""
+def words(text: str, known: Container[str] = ()) -> list[str]:
+    """The words of `text` in lower case, in any script, without punctuation. Tags such as `[noise]` stay whole.
+
+    The `known` words decide whether an apostrophe at a word's edge is part of it, and split a script with no spaces.
+    """
     text = fold(text)
     if _is_plain(text):
         return text.split()
-    found = _word_pattern().findall(text.replace("\N{SOFT HYPHEN}", ""))
+    text = text.replace("\N{SOFT HYPHEN}", "")
+    if not known:
+        return [word for word in _word_pattern().findall(text) if word not in (START, END)]
+    found = []
+    for match in _word_pattern().finditer(text):
+        before = "'" * text.endswith("'", 0, match.start())
+        after = "'" * text.startswith("'", match.end())
+        forms = before + match[0] + after, match[0] + after, before + match[0]
+        found += split_unspaced(next((form for form in forms if form in known), match[0]), known)
     return [word for word in found if word not in (START, END)]
+
+
+def split_unspaced(run: str, known: Container[str]) -> list[str]:
+    """A run of Chinese, Japanese, Thai or the like as the fewest known words. What none covers stays together."""
+    if not _UNSPACED.search(run) or fold(run) in known:
+        return [run]
+    best = [(0, 0, 0)]  # for each prefix: its letters outside any word, its pieces, and where the last begins
+    for end in range(1, len(run) + 1):
+        starts = [start for start in range(max(0, end - _LONGEST_WORD), end) if fold(run[start:end]) in known]
+        unknown = best[end - 1][0] + run[end - 1].isalnum(), best[end - 1][1] + 1, end - 1
+        best.append(min([unknown, *((best[start][0], best[start][1] + 1, start) for start in starts)]))
+    cuts = [len(run)]
+    while cuts[-1]:
+        cuts.append(best[cuts[-1]][2])
+    pieces = [run[start:end] for start, end in itertools.pairwise(reversed(cuts))]
+    groups = itertools.groupby(pieces, key=lambda piece: fold(piece) in known)
+    return [piece for is_known, group in groups for piece in (group if is_known else ["".join(group)])]
 
 
 def sentences(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -16,7 +16,9 @@ def guess(spellings: Iterable[str], letter_to_sound: LetterToSound | None, phone
     if letter_to_sound is not None:
         return letter_to_sound.lexicon_for(spellings, n)
     known = set(phones)
-    return Lexicon({word: ways for word, ways in spell(spellings).items() if known.issuperset(ways[0].phones)})
+    return Lexicon(
+        {word: ways for word, ways in spell(spellings, phones=known).items() if known.issuperset(ways[0].phones)}
+    )
 
 
 def with_guesses(

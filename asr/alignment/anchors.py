@@ -21,7 +21,10 @@ from asr.search.settings import SearchSettings
 from asr.text.tokens import Token
 from lm.training import train as train_lm
 
+SKIPPED, UNTRANSCRIBED = -1, -2  # in place of a token's number
 ANCHOR_WORDS = 4
+_CUTTING_PAUSE = 12  # frames
+_SHORTEST_PHRASE = 100
 _SEARCH = SearchSettings(beam=8.0, most_tokens=500, lm_weight=12.0, lattice_beam=1e-3, garbage=0.0)
 _GARBAGE_PROBABILITY = 0.1
 _SENTENCE_WORDS = 500
@@ -38,6 +41,7 @@ class Chunk(NamedTuple):
     end: int
     tokens: np.ndarray  # their numbers in the text
     anchored: np.ndarray  # bool: which of them must be there
+    has_more: bool = False  # May there be other speech, even if all must?
 
 
 def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Vocabulary, scorer: Scorer) -> np.ndarray:
@@ -59,10 +63,10 @@ def find_anchors(recording: Recording, tokens: Sequence[Token], vocabulary: Voca
     return anchors
 
 
-def cut_into_chunks(anchors: np.ndarray, energies: np.ndarray) -> Iterator[Chunk]:
+def cut_into_chunks(anchors: np.ndarray, energies: np.ndarray, *, every_word: bool = False) -> Iterator[Chunk]:
     """Cut between anchored neighbours, at pauses where possible. A long gap is cut where it is quiet."""
     anchored = anchors[:, 0] >= 0
-    tried = _near(anchored)
+    tried = _near(anchored) | every_word
     cuts = [(0, 0)]
     sure = np.flatnonzero(anchored).tolist()
     for before, after in itertools.pairwise([-1, *sure, len(anchors)]):
@@ -84,7 +88,7 @@ def cut_into_chunks(anchors: np.ndarray, energies: np.ndarray) -> Iterator[Chunk
             cuts.append(((start + end) // 2, after))
     for (first, low), (end, high) in itertools.pairwise([*cuts, (len(energies), len(anchors))]):
         numbers = low + np.flatnonzero(tried[low:high])
-        yield Chunk(first, end, numbers, anchored[numbers])
+        yield Chunk(first, end, numbers, anchored[numbers] | every_word, every_word and not anchored[numbers].all())
 
 
 def _near(anchored: np.ndarray) -> np.ndarray:
@@ -108,3 +112,25 @@ def _recognise(
                 heard.append(word)
                 frames.append((first + start, min(first + stop, end)))
     return heard, np.array(frames).reshape(-1, 2)
+
+
+def chunks_along(path: np.ndarray) -> Iterator[Chunk]:
+    """Short chunks that hold just the words of a path of SEGMENTs, and nothing of its untranscribed speech."""
+    run: list[tuple[int, int, int]] = []  # first, end and token
+
+    def chunk(end: int) -> Iterator[Chunk]:
+        if tokens := sorted({token for _, _, token in run if token >= 0}):
+            yield Chunk(run[0][0], end, np.array(tokens), np.ones(len(tokens), bool))
+
+    for first, end, token in path[["first", "end", "token"]].tolist():
+        is_cut = token < 0 and end - first >= _CUTTING_PAUSE and bool(run) and first - run[0][0] >= _SHORTEST_PHRASE
+        if token == UNTRANSCRIBED:
+            yield from chunk(first)
+            run = []
+        elif is_cut:
+            yield from chunk((first + end) // 2)
+            run = [((first + end) // 2, end, token)]
+        else:
+            run.append((first, end, token))
+    if run:
+        yield from chunk(run[-1][1])

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
-from asr.alignment.graphs import UNTRANSCRIBED
+from asr.alignment.anchors import UNTRANSCRIBED
+from asr.alignment.boundaries import refined
+from asr.alignment.confidence import phone_confidences, word_confidences
+from asr.alignment.notation import Notation
 from asr.alignment.results import AlignedPhone, AlignedText, AlignedWord
 from asr.corpus.passages import Passage
 from asr.features.framing import FRAMES_PER_SECOND
@@ -19,8 +22,6 @@ _LEAST_MATCH = 0.3  # of the text, or else of the speech
 _LEAST_SCATTERED = 0.5  # of a text in which
 _TELLING_RUN = 4  # so many words in a row were never found
 _PAUSE_IN_SPEECH = 1.0  # seconds: untranscribed stretches closer than this are one
-_CONFIDENCE_SLOPE = 1.0
-_CONFIDENCE_OFFSET = 1.0
 
 
 class Placed(NamedTuple):
@@ -31,6 +32,7 @@ class Placed(NamedTuple):
     recording: Recording
     vocabulary: Vocabulary
     guessed: frozenset[str]
+    scorer: str  # whose path it is
 
 
 def fits_throughout(path: np.ndarray) -> bool:
@@ -51,40 +53,46 @@ def is_wrong_text(aligned: AlignedText) -> bool:
 
 
 def assemble(
-    passages: Sequence[Passage], tokens: Sequence[Sequence[Token]], parts: Sequence[Placed], recording: Recording
+    passages: Sequence[Passage],
+    tokens: Sequence[Sequence[Token]],
+    parts: Sequence[Placed],
+    recording: Recording,
+    notation: Notation,
 ) -> AlignedText:
     """`tokens` has a list for each passage. Between them, the `parts` cover all the tokens in order."""
     written = ((number, token) for number, own in enumerate(tokens) for token in own)
-    words = [word for part in parts for word in _words(part, list(itertools.islice(written, part.tokens)))]
+    words = [word for part in parts for word in _words(part, list(itertools.islice(written, part.tokens)), notation)]
     untranscribed = sorted(span for part in parts for span in _untranscribed(part))
     start, end = recording.untrimmed or (recording.start, recording.end)
     return AlignedText(tuple(passages), tuple(words), tuple(untranscribed), round(start, 3), round(end, 3))
 
 
-def _words(part: Placed, written: Sequence[tuple[int, Token]]) -> Iterator[AlignedWord]:
-    path = part.path[part.path["token"] >= 0]
+def _words(part: Placed, written: Sequence[tuple[int, Token]], notation: Notation) -> Iterator[AlignedWord]:
+    is_word = part.path["token"] >= 0
+    path = part.path[is_word]
     vocabulary = part.vocabulary
-    starts, ends = _times(path, part.recording)
-    frames = path["end"] - path["first"]
-    names = [vocabulary.phone_names[phone] for phone in path["phone"].tolist()]
-    phones = list(map(AlignedPhone, names, starts, ends, _confidence(path["fit"], frames)))
-    bounds = np.searchsorted(path["token"], np.arange(len(written) + 1))
+    starts, ends = _times(refined(part.path, part.recording.energies)[is_word], part.recording)
     heard = path["word"].tolist()
-    confidences = _confidence(*(np.diff(np.append(0, np.cumsum(values))[bounds]) for values in (path["fit"], frames)))
-    for (passage, token), (first, end), confidence in zip(
-        written, itertools.pairwise(bounds.tolist()), confidences, strict=True
-    ):
+    names = [vocabulary.phone_names[phone] for phone in path["phone"].tolist()]
+    for first, end in itertools.pairwise([*np.flatnonzero(path["word"] >= 0).tolist(), len(path)]):
+        names[first:end] = notation.written(vocabulary.words[heard[first]], tuple(names[first:end]))
+    phones = list(map(AlignedPhone, names, starts, ends, phone_confidences(path)))
+    bounds = np.searchsorted(path["token"], np.arange(len(written) + 1))
+    confidences = iter(word_confidences(part.path, part.scorer))
+    for (passage, token), (first, end) in zip(written, itertools.pairwise(bounds.tolist()), strict=True):
         if first == end:
             yield AlignedWord(token.text, None, None, 0.0, (), "", False, passage, token.offset)
             continue
         spoken = [vocabulary.words[word] for word in heard[first:end] if word >= 0]
         guessed = vocabulary.words[NOISE] in spoken or not part.guessed.isdisjoint(spoken)
-        said = starts[first], ends[end - 1], confidence, tuple(phones[first:end]), " ".join(spoken), guessed
+        said = starts[first], ends[end - 1], next(confidences), tuple(phones[first:end]), " ".join(spoken), guessed
         yield AlignedWord(token.text, *said, passage, token.offset)
 
 
 def _untranscribed(part: Placed) -> Iterator[tuple[float, float]]:
-    sounds = part.path[part.path["phone"] != SILENCE]
+    if UNTRANSCRIBED not in part.path["token"]:
+        return
+    sounds = refined(part.path, part.recording.energies)[part.path["phone"] != SILENCE]
     rows = zip((sounds["token"] == UNTRANSCRIBED).tolist(), *_times(sounds, part.recording), strict=True)
     for is_untranscribed, members in itertools.groupby(rows, key=lambda row: row[0]):
         if is_untranscribed:
@@ -103,9 +111,3 @@ def _times(path: np.ndarray, recording: Recording) -> tuple[list[float], list[fl
         np.minimum(recording.start + path[name] / FRAMES_PER_SECOND, recording.end) for name in ("first", "end")
     )
     return starts.round(3).tolist(), ends.round(3).tolist()
-
-
-def _confidence(fit: np.ndarray, frames: np.ndarray) -> list[float]:
-    """Rises from 0 to 1 with the log likelihood, a frame, by which garbage was beaten."""
-    odds = _CONFIDENCE_SLOPE * fit / np.maximum(frames, 1) + _CONFIDENCE_OFFSET
-    return (0.5 + 0.5 * np.tanh(odds / 2)).round(3).tolist()

@@ -7,13 +7,12 @@ import numpy as np
 
 from asr.acoustic.graphs import WordGraph
 from asr.acoustic.vocabulary import NOISE, SILENCE, Vocabulary
-from asr.alignment.anchors import Chunk
+from asr.alignment.anchors import SKIPPED, UNTRANSCRIBED, Chunk
 from asr.text.tokens import Token
-
-SKIPPED, UNTRANSCRIBED = -1, -2  # in place of a token's number
 
 # Costs are on the scale of the acoustic log likelihood, where a frame in the wrong phone loses about 10.
 _LATER_FORM = 2.0
+
 _FIRST_SKIP = 35.0
 _FURTHER_SKIP = 1.0
 _UNTRANSCRIBED = 45.0
@@ -32,7 +31,7 @@ def chunk_graph(chunk: Chunk, tokens: Sequence[Token], vocabulary: Vocabulary) -
             words = (vocabulary.index.get(word, NOISE) for word in form)
             arcs += zip(path, path[1:], words, costs, itertools.repeat(number), strict=False)
     doubtful = np.flatnonzero(np.diff(np.concatenate([[1], chunk.anchored, [1]]))).reshape(-1, 2).tolist()
-    if doubtful or not count:
+    if doubtful or chunk.has_more or not count:
         arcs += [(i, i, NOISE, _UNTRANSCRIBED, UNTRANSCRIBED) for i in range(count + 1)]
     for first, end in doubtful:
         # The graph has no empty arcs, so a skip is the shortest of pauses.

@@ -12,7 +12,7 @@ from asr.acoustic.scorer import Scorer, Scores
 from asr.acoustic.tying import PHONE, POSITION, STATES_PER_PHONE, WORD_START
 from asr.acoustic.viterbi import viterbi
 from asr.acoustic.vocabulary import Vocabulary
-from asr.alignment.graphs import SKIPPED
+from asr.alignment.anchors import SKIPPED
 from asr.features.recordings import Recording
 
 _BEAMS = (60.0, 200.0, 600.0)

@@ -22,7 +22,7 @@ class AlignedPhone:
 class AlignedWord:
     """One token, with `word` as it was written. If it was not found, it has no times, phones or spoken form.
 
-    `confidence` runs from 0 to 1 with how well it fits, and is no probability. `spoken` is what was heard for it, such
+    `confidence` is the probability that it was said there. `spoken` is what was heard for it, such
     as "nineteen eighty four", and `guessed` says whether a pronunciation had to be guessed. It starts at character
     `offset` of the text of passage number `passage`.
     """
@@ -72,9 +72,11 @@ class AlignedText:
         """What suggests that the text or the audio needs checking, in one line; empty if nothing does."""
         found = [word.confidence for word in self.words if word.start is not None]
         extra = sum(end - start for start, end in self.untranscribed)
+        unknown = [word.word for word in self.words if "<unk>" in word.spoken and word.word[0] not in "[<{("]
         notes = {
             f"{len(self.words) - len(found)} of {len(self.words)} words were not found": len(found) < len(self.words),
             f"{extra:.1f} s of sound is not in the text": extra > 0,
+            f"no pronunciation could be found for {', '.join(unknown[:5])}": bool(unknown),
             "the words fit the sound poorly": sum(found) < _DOUBTFUL * len(found),
         }
         return "; ".join(note for note, applies in notes.items() if applies)

@@ -1,6 +1,8 @@
 """The text to align, from a file of any kind that holds one."""
 
+import dataclasses
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,12 +25,15 @@ class Script:
     timed: bool
 
 
-def read_script(path: PathLike, audio: PathLike | None = None) -> Script:
-    """Read plain text, a TextGrid, captions, or any of our own results.
+def read_script(
+    path: PathLike, audio: PathLike | None = None, *, tiers: Collection[str] = (), keep_lines: bool = False
+) -> Script:
+    """Read plain text, a TextGrid, an ELAN file, captions, or any of our own results.
 
-    From a file with the texts of several recordings, it takes the one that is named as the `audio` is.
+    From a file with the texts of several recordings, it takes the one that is named as the `audio` is. `tiers` names
+    those that hold speech. With `keep_lines`, each line of plain text is a passage.
     """
-    document = read_document(path)
+    document = read_document(path, tiers)
     name = composed(Path(audio).stem) if audio else None
     entries = _keyed(document.entries[0], name) if document.kind is Kind.PROSE else document.entries
     if len(ids := {entry.id for entry in entries}) > 1:
@@ -37,7 +42,11 @@ def read_script(path: PathLike, audio: PathLike | None = None) -> Script:
             raise InputError(f"{path}: holds the texts of {len(ids)} recordings, none named {name}; give just one")
     if not entries and document.kind is Kind.TEXTGRID:
         raise InputError(f"{path}: no labelled utterances or words; add an interval tier for each speaker")
-    return Script([entry.passage for entry in entries], document.timed)
+    passages = [entry.passage for entry in entries]
+    if keep_lines and document.kind is Kind.PROSE:
+        lines = ((each, line.strip()) for each in passages for line in each.text.split("\n"))
+        passages = [dataclasses.replace(each, text=line) for each, line in lines if line]
+    return Script(passages, document.timed)
 
 
 def _keyed(whole: Entry, name: str | None) -> list[Entry]:

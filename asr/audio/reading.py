@@ -1,11 +1,15 @@
 """Any common file or array, as mono float32 samples at the rate that a model wants."""
 
+import contextlib
+import itertools
 import logging
+import os
 from collections.abc import Generator, Iterable, Iterator
 from typing import IO
 
 import numpy as np
 import numpy.typing as npt
+import soundfile
 import soxr
 
 from asr.audio.channels import Downmix
@@ -64,6 +68,22 @@ def sample_rate_of(path: PathLike) -> int:
     """The rate at which a file's audio is stored."""
     with seekable_file(path) as file, open_audio(file, 0.0, 0.0) as stream:
         return stream.rate
+
+
+def duration_of(path: PathLike) -> float:
+    """In seconds: as its header says if the audio does go on to there, and otherwise by reading it all."""
+    with contextlib.suppress(soundfile.LibsndfileError, InputError, TypeError):
+        declared = soundfile.info(os.fspath(path)).duration
+        with seekable_file(path) as file, open_audio(file, max(0.0, declared - _MAX_OVERSHOOT), None) as stream:
+            tail = sum(map(len, itertools.islice(stream.blocks, 2))) / stream.rate
+        if 0 < tail < 2 * _MAX_OVERSHOOT:
+            return float(declared)
+    return sum(map(len, file_blocks(path, MIN_RATE))) / MIN_RATE
+
+
+def channels_of(path: PathLike) -> int:
+    with seekable_file(path) as file, open_audio(file, 0.0, 0.0) as stream:
+        return stream.channels
 
 
 def from_array(samples: npt.ArrayLike, sample_rate: int, rate: int, *, channel: int | None = None) -> np.ndarray:

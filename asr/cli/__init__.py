@@ -28,6 +28,7 @@ from asr.cli.serve import serve
 from asr.cli.speakers import diarize, enroll, train_speakers
 from asr.cli.spot import spot
 from asr.cli.train import train
+from asr.cli.validate import validate
 from asr.cli.verify import verify
 from lm.errors import InputError
 
@@ -84,7 +85,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         *(decode, listen, segment, tune, spot, search, align, train, adapt, score, info, lm, lexicon),
-        *(enroll, verify, diarize, train_speakers, plot, serve),
+        *(enroll, verify, diarize, train_speakers, plot, serve, validate),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -42,10 +42,12 @@ def require_usable(*corpora: "Corpus") -> None:
 class Batch:
     """The recordings in some inputs. If they are `transcribed`, there is one input, and it is a corpus."""
 
-    def __init__(self, inputs: Sequence[str], channel: int | None, *, transcribed: bool = False) -> None:
+    def __init__(
+        self, inputs: Sequence[str], channel: int | None, *, transcribed: bool = False, tiers: Sequence[str] = ()
+    ) -> None:
         from asr.corpus import read_corpus, read_inputs
 
-        corpus = read_corpus(*inputs) if transcribed else read_inputs(inputs)
+        corpus = read_corpus(*inputs, tiers=tiers) if transcribed else read_inputs(inputs)
         self.utterances = with_channel(corpus.utterances, channel)
         report(corpus.problems)
         if not self.utterances:

@@ -18,9 +18,9 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 INPUT_HELP = "An INPUT is an audio file, a folder, a manifest, or - for standard input."
 ONE_FILE_EACH = {"srt": ".srt", "vtt": ".vtt", "textgrid": ".TextGrid"}  # These formats hold a single recording.
 _FORMAT_OF_SUFFIX = {".jsonl": "json", ".ndjson": "json"}
-_FORMAT_OF_SUFFIX |= {f".{name}": name for name in ("json", "csv", "tsv", "ctm", "rttm", "slf", *ONE_FILE_EACH)}
+_FORMAT_OF_SUFFIX |= {f".{name}": name for name in ("json", "csv", "tsv", "ctm", "rttm", "slf", "eaf", *ONE_FILE_EACH)}
 # Other programs would trust these names too.
-_OTHER_SUFFIXES = """.arpa .npz .bin .binary .dmp .fst .xml .html .htm .eaf .trs .ttml .dfxp .ass .ssa .sbv .lrc .stm
+_OTHER_SUFFIXES = """.arpa .npz .bin .binary .dmp .fst .xml .html .htm .trs .ttml .dfxp .ass .ssa .sbv .lrc .stm
     .trn .yaml .yml .xls .xlsx .ods .doc .docx .odt .rtf .pdf .png .svg .parquet .zip""".split()  # noqa: SIM905
 
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)

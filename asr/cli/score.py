@@ -1,6 +1,7 @@
 """`asr score`: error rates of a hypothesis against a reference."""
 
 import json
+import logging
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -30,12 +31,18 @@ _GAP = "*"
 @click.option("--details", is_flag=True, help="Show the aligned words of each utterance that has an error.")
 @click.option("--confusions", type=click.IntRange(min=0), default=0, metavar="N", help="List the N commonest errors.")
 @click.option("--grammar", metavar="FILE", help="Also score the concepts of a grammar: a file, `dates` or `travel`.")
+@click.option("--boundaries", is_flag=True, help="Compare the times of two alignments, or folders of them.")
 def score(reference: str, hypothesis: str, output_format: str, output: Path | None, **given: Any) -> None:
     """Print the word error rate of HYPOTHESIS against REFERENCE. Case and punctuation do not count.
 
     Each may be a manifest, a corpus folder, Kaldi text, a trn file, a plain transcript, or any transcript that
     `asr decode` or `asr align` writes.
     """
+    if given["boundaries"]:
+        if any(given[name] for name in ("column", "details", "confusions", "grammar")):
+            raise click.UsageError("--boundaries takes no --by, --details, --confusions or --grammar.")
+        options.print_lines(_boundaries(reference, hypothesis, output_format), output, [reference, hypothesis])
+        return
     from asr import scoring
     from asr.scoring.transcripts import read_both
 
@@ -70,6 +77,24 @@ def score(reference: str, hypothesis: str, output_format: str, output: Path | No
         sections += [_groups(column, groups) if column else "", _summary(report if said.has_texts else None, concepts)]
         shown = "\n\n".join(filter(None, sections))
     options.print_lines([shown], output, [reference, hypothesis, grammar])
+
+
+def _boundaries(gold: str, other: str, output_format: str) -> list[str]:
+    from asr.scoring.boundaries import TOLERANCES, score_boundaries
+    from asr.scoring.report import name_some
+
+    scores, missing = score_boundaries(gold, other)
+    if missing:
+        logging.getLogger(__name__).warning("Not in %s, so their edges count as misses: %s", other, name_some(missing))
+    summaries = {level: each.summary() for level, each in scores.items()}
+    if output_format == "json":
+        return [json.dumps({"id": Path(other).stem, **summaries, "missing": missing}, ensure_ascii=False)]
+    return [
+        f"{level:<6} mean {own['mean_ms']:.1f} ms, median {own['median_ms']:.1f} ms; "
+        + ", ".join(f"{own[f'within_{most}_ms']:.1f}% within {most}" for most in TOLERANCES)
+        + f"  (edges {own['edges']}, {level} unmatched {own['unmatched']})"
+        for level, own in summaries.items()
+    ]
 
 
 def _score_concepts(said: "Transcripts", heard: "Transcripts", grammar: str | None) -> "ConceptScore | None":

@@ -19,6 +19,13 @@ log = logging.getLogger(__name__)
 @click.option("--text", metavar="FILE", help="Text to make the language model from.")
 @click.option("--language", metavar="CODE", help="Such as en or pt-BR.  [default: en if the lexicon looks English]")
 @options.features
+@click.option("--digraphs", metavar="LIST", default="", help="Letters that make one sound together, as in ch,ll,tz.")
+@click.option(
+    "--from", "start_from", metavar="MODEL", help="With little speech, start from a model: english, or a folder."
+)
+@click.option(
+    "--phone-map", metavar="FILE", help="On each line, a phone or letter of the corpus and that model's nearest."
+)
 @click.option("--hybrid", is_flag=True, help="Also train a network to score with. It needs the `networks` extra.")
 @click.option("--noise", metavar="DIR", help="Recordings of noise for the network, beside those that it makes up.")
 @options.number(
@@ -40,6 +47,7 @@ def train(corpus_path: str, output: Path, **given: Any) -> None:
     from asr.model import check_destination
     from asr.training.train import train as train_model
 
+    given["digraphs"] = given["digraphs"].replace(",", " ").split()
     check_destination(output)
     corpus = read_corpus(corpus_path)
     if not corpus.utterances:

@@ -5,17 +5,19 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import click
 
 from asr.corpus.captions import parse_captions
+from asr.corpus.elan import parse_elan
 from asr.corpus.json_transcripts import parse_json
 from asr.corpus.passages import Passage
 from asr.corpus.tables import parse_table
-from asr.corpus.textgrids import labelled_tiers
+from asr.corpus.textgrids import parse_textgrid
+from asr.corpus.tiers import RawTier, Tier, labelled_tiers
 from lm.errors import InputError
 from lm.files import PathLike, open_text
 from lm.kinds import ALIGNMENT_LINE, CTM_LINE, HEAD_LINES, TIMED_LINE, Kind, kind_of, table_columns, wrong_kind
@@ -44,12 +46,18 @@ class Document(NamedTuple):
     one_entry_each: bool = False  # Is a second entry with the same id a fault, and not more of that recording?
 
 
-def read_document(path: PathLike) -> Document:
-    """Plain text is one passage."""
-    return parse_document(read_text(path), path)
+def read_document(path: PathLike, tiers: Collection[str] = ()) -> Document:
+    """Plain text is one passage. For the choice of `tiers`, see `labelled_tiers`."""
+    return parse_document(read_text(path), path, tiers)
 
 
-def parse_document(text: str, path: PathLike) -> Document:
+def parse_tiers(text: str, path: PathLike) -> list[RawTier] | None:
+    """All those of a TextGrid or an ELAN file, or None for any other kind."""
+    parse = {Kind.TEXTGRID: parse_textgrid, Kind.ELAN: parse_elan}.get(kind_of(text.split("\n", 2 * HEAD_LINES), path))
+    return parse(text, path) if parse else None
+
+
+def parse_document(text: str, path: PathLike, tiers: Collection[str] = ()) -> Document:
     lines = text.split("\n")
     kind = kind_of(lines, path)
     match kind:
@@ -57,8 +65,8 @@ def parse_document(text: str, path: PathLike) -> Document:
             return Document(Kind.TIMED_LINES, turns)
         case Kind.PROSE:
             return Document(kind, [Entry(Passage(text), str(path))])
-        case Kind.TEXTGRID:
-            return _textgrid(text, path)
+        case Kind.TEXTGRID | Kind.ELAN:
+            return _tiered(labelled_tiers(parse_tiers(text, path) or [], path, tiers), path)
         case Kind.SRT | Kind.VTT:
             return Document(
                 kind, [Entry(cue, str(path)) for cue in parse_captions(text, path, is_vtt=kind is Kind.VTT)]
@@ -108,9 +116,8 @@ def read_text(path: PathLike) -> str:
     return text
 
 
-def _textgrid(text: str, path: PathLike) -> Document:
+def _tiered(tiers: list[Tier], path: PathLike) -> Document:
     """The utterance tiers or, failing those, the word tiers as turns."""
-    tiers = labelled_tiers(text, path)
 
     def labelled(*kinds: str) -> list[Passage]:
         intervals = [(interval, tier.speaker) for tier in tiers if tier.kind in kinds for interval in tier.intervals]
@@ -150,12 +157,15 @@ def _table(text: str, lines: list[str], path: PathLike) -> Document:
     """A row for each id or audio file or, with neither column, for each part of one recording."""
     names = table_columns(lines[: 2 * HEAD_LINES])
     key = next((name for name in ("id", "audio", "start", "speaker") if name in names), "id")
+    has_phones = {"tier", "word_number"} <= set(names)  # as `asr align` writes
     entries = []
     for row in parse_table(text, path, [key, "concepts" if "concepts" in names and "text" not in names else "text"]):
+        if has_phones and row.cells["tier"] != "words":
+            continue
         name = row.cells.get("id") or PureWindowsPath(row.cells.get("audio", "")).stem  # Takes either slash.
         passage = Passage(row.cells.get("text", ""), row.cells.get("speaker") or None)
         entries.append(Entry(passage, row.origin, name if key in ("id", "audio") else None, row.cells))
-    return Document(Kind.TABLE, entries, one_entry_each=True)
+    return Document(Kind.TABLE, entries, one_entry_each=not has_phones)
 
 
 def _alignment(lines: list[str], path: PathLike) -> list[Entry]:

@@ -2,21 +2,20 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from asr.audio.files import AUDIO_SUFFIXES
-from asr.corpus.documents import parse_document, read_text
+from asr.corpus.documents import parse_document, parse_tiers, read_text
 from asr.corpus.records import Corpus, Utterance
-from asr.corpus.textgrids import Tier, labelled_tiers
+from asr.corpus.tiers import Tier, labelled_tiers
 from lm.errors import InputError
-from lm.kinds import Kind, kind_of
 
-_TRANSCRIPT_SUFFIXES = (".textgrid", ".txt", ".lab")  # In order of preference.
+_TRANSCRIPT_SUFFIXES = (".textgrid", ".eaf", ".txt", ".lab")  # In order of preference.
 _NOTICES = {"readme", "license", "licence", "copying"}
 
 
-def read_folder(folder: Path, *, need_text: bool) -> Corpus:
+def read_folder(folder: Path, *, need_text: bool, tiers: Collection[str] = ()) -> Corpus:
     """List the audio under a folder, with empty ids. Transcripts are read only if they are needed."""
     corpus = Corpus()
     files = list(_visible_files(folder, corpus.problems))
@@ -25,18 +24,13 @@ def read_folder(folder: Path, *, need_text: bool) -> Corpus:
         corpus.utterances = [Utterance("", audio.absolute(), origin=str(audio)) for audio in recordings]
         return corpus
 
-    transcripts = {
-        _pair_name(path): path
-        for suffix in _TRANSCRIPT_SUFFIXES[::-1]
-        for path in files
-        if path.suffix.lower() == suffix
-    }
+    transcripts = _by_pair_name(files)
     unpaired = dict(transcripts)
     for audio in recordings:
         name = _pair_name(audio)
         unpaired.pop(name, None)
         try:
-            corpus.utterances.extend(_transcribed(audio, transcripts.get(name)))
+            corpus.utterances.extend(_transcribed(audio, transcripts.get(name), tiers))
         except InputError as error:
             corpus.problems.append(str(error))
     for path in sorted(unpaired.values()):
@@ -50,6 +44,22 @@ def transcripts_in(folder: Path) -> list[Path]:
     files = list(_visible_files(folder, []))
     recorded = {_pair_name(path) for path in files if path.suffix.lower() in AUDIO_SUFFIXES}
     return [path for path in files if path.suffix.lower() in _TRANSCRIPT_SUFFIXES and _pair_name(path) in recorded]
+
+
+def transcript_of_each(folder: Path) -> dict[Path, Path]:
+    """The transcript that is used for each recording under a folder."""
+    files = list(_visible_files(folder, []))
+    transcripts = _by_pair_name(files)
+    return {path.absolute(): transcripts[name] for path in files if (name := _pair_name(path)) in transcripts}
+
+
+def _by_pair_name(files: list[Path]) -> dict[str, Path]:
+    return {
+        _pair_name(path): path
+        for suffix in _TRANSCRIPT_SUFFIXES[::-1]
+        for path in files
+        if path.suffix.lower() == suffix
+    }
 
 
 def _visible_files(folder: Path, problems: list[str]) -> Iterator[Path]:
@@ -75,12 +85,12 @@ def _pair_name(path: Path) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
-def _transcribed(audio: Path, transcript: Path | None) -> list[Utterance]:
+def _transcribed(audio: Path, transcript: Path | None, chosen: Collection[str]) -> list[Utterance]:
     if transcript is None:
         raise InputError(f"{audio}: audio with no transcript; add {audio.stem}.txt beside it or remove it")
     text = read_text(transcript)
-    if kind_of(text.split("\n"), transcript) is Kind.TEXTGRID:
-        return _textgrid_utterances(audio.absolute(), labelled_tiers(text, transcript), transcript)
+    if (tiers := parse_tiers(text, transcript)) is not None:
+        return _textgrid_utterances(audio.absolute(), labelled_tiers(tiers, transcript, chosen), transcript)
     document = parse_document(text, transcript)
     if len({entry.id for entry in document.entries}) > 1:
         raise InputError(f"{transcript}: holds several recordings' texts; give each its own file, or use a manifest")

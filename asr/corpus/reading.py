@@ -6,7 +6,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,14 +24,15 @@ from lm.files import PathLike
 _MANIFEST_NAME = re.compile(r".*\.[tc]sv(\.(gz|xz|bz2))?", re.IGNORECASE)
 
 
-def read_corpus(path: PathLike) -> Corpus:
+def read_corpus(path: PathLike, *, tiers: Collection[str] = ()) -> Corpus:
     """Read transcribed speech from a manifest, a folder of audio and transcripts, or a Kaldi data folder.
 
-    Each row that cannot be used is named in `problems`. A fault of the whole corpus raises InputError.
+    Each row that cannot be used is named in `problems`. A fault of the whole corpus raises InputError. `tiers`
+    names those of a folder's TextGrids or ELAN files that hold speech.
     """
     if Path(path).suffix.lower() in AUDIO_SUFFIXES and os.path.isfile(path):
         raise InputError(f"{path}: one audio file is not a corpus; give a manifest or a folder")
-    return _checked(_read(Path(path), need_text=True), need_text=True)
+    return _checked(_read(Path(path), need_text=True, tiers=tiers), need_text=True)
 
 
 def read_inputs(arguments: Sequence[PathLike]) -> Corpus:
@@ -79,13 +80,13 @@ def _is_manifest(path: Path) -> bool:
     return b"audio" in head.lower() and b"\0" not in head
 
 
-def _read(path: Path, *, need_text: bool) -> Corpus:
+def _read(path: Path, *, need_text: bool, tiers: Collection[str] = ()) -> Corpus:
     if not os.path.isdir(path):
         found = read_manifest(path, need_text=need_text)
     elif os.path.exists(path / "wav.scp"):
         found = read_kaldi_folder(path, need_text=need_text)
     else:
-        found = read_folder(path, need_text=need_text)
+        found = read_folder(path, need_text=need_text, tiers=tiers)
     if not found.utterances and not found.problems:
         raise InputError(f"{path}: holds no audio; give a manifest with rows or a folder with audio files")
     utterances = [replace(each, id=composed(each.id), audio=on_disk(each.audio)) for each in found.utterances]

@@ -8,53 +8,14 @@ import contextlib
 import logging
 import math
 import re
-from typing import NamedTuple
 
+from asr.corpus.tiers import Interval, RawTier
 from lm.errors import InputError
 from lm.files import PathLike
 
 log = logging.getLogger(__name__)
 
 _TOKEN = re.compile(r'\s*+(?:!.*|"(?P<string>(?:[^"]++|"")*+)"(?!\S)|(?P<value>[-+\d<"]\S*)|\S+)')
-# A tier's name may start with a speaker, as in "Anna - words".
-_KINDS = {
-    "words": "words?",
-    "phones": "phones?|phonemes?|syllables?",
-    "notes": "notes?|comments?|untranscribed",
-    "not found": "not found",
-    "utterances": "utterances?|sentences?|phrases?|text|transcript(?:ion)?",
-}
-
-
-class Interval(NamedTuple):
-    """A point has the same start and end."""
-
-    start: float
-    end: float
-    text: str
-
-
-class RawTier(NamedTuple):
-    name: str
-    has_points: bool
-    intervals: list[Interval]  # in order of time
-
-
-class Tier(NamedTuple):
-    kind: str  # utterances, words, phones, notes, or the aligner's points for words that were "not found"
-    speaker: str | None
-    intervals: list[Interval]
-
-
-def labelled_tiers(text: str, path: PathLike) -> list[Tier]:
-    """The tiers that bear on what was said, with only their labelled intervals."""
-    tiers = []
-    for name, has_points, intervals in parse_textgrid(text, path):
-        kind, speaker = _kind_and_speaker(name.strip(' \t"'))
-        labelled = [each._replace(text=each.text.strip()) for each in intervals if each.text.strip()]
-        if labelled and has_points == (kind == "not found"):
-            tiers.append(Tier(kind, speaker, labelled))
-    return tiers
 
 
 def parse_textgrid(text: str, path: PathLike) -> list[RawTier]:
@@ -139,10 +100,3 @@ class _Values:
         if token[group] is None:
             raise self.error(wanted)
         return token[group]
-
-
-def _kind_and_speaker(name: str) -> tuple[str, str | None]:
-    for kind, pattern in _KINDS.items():
-        if match := re.fullmatch(f"(?:(.*) - )?(?:{pattern})", name, re.IGNORECASE):
-            return kind, match[1] or None
-    return "utterances", name or None

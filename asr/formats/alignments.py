@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from asr.alignment.results import AlignedText, AlignedWord
 from asr.corpus.captions import NUMBERED_SPEAKER
 from asr.corpus.names import for_nist
+from asr.corpus.tables import csv_line
+from asr.corpus.tiers import RawTier
 from asr.formats.aligned_cues import aligned_cues
 from asr.formats.captions import srt, vtt
 from asr.formats.cues import Cue, Limits
@@ -17,16 +19,26 @@ from asr.formats.textgrid import textgrid
 from asr.text.spoken import split_punctuation
 from lm.text import words as folded_words
 
+CSV_HEADER = "id,speaker,word_number,word,tier,text,start,end,duration,confidence"
+
 
 def render(
-    name: str, aligned: AlignedText, output_format: str, limits: Limits | None = None, *, english: bool = True
+    name: str,
+    aligned: AlignedText,
+    output_format: str,
+    limits: Limits | None = None,
+    *,
+    english: bool = True,
+    tiers: Sequence[RawTier] = (),
 ) -> str:
-    """The result is meant for `print`, which adds the last line break."""
+    """The result is meant for `print`, which adds the last line break. A TextGrid keeps the given `tiers`."""
     writers: dict[str, Callable[[str, AlignedText], str]] = {
         "text": _text,
         "json": _json,
         "ctm": functools.partial(_ctm, english=english),
-        "textgrid": lambda _, aligned: textgrid(aligned),
+        "textgrid": lambda _, aligned: textgrid(aligned, tiers),
+        "csv": _csv,
+        "phone-ctm": _phone_ctm,
         "srt": lambda _, aligned: srt(_with_speakers(aligned_cues(aligned, limits))),
         "vtt": lambda _, aligned: vtt(aligned_cues(aligned, limits)),
     }
@@ -63,6 +75,29 @@ def _word_record(word: AlignedWord, speaker: str | None) -> dict[str, Any]:
 
 def _times(start: float | None, end: float | None) -> dict[str, float | None]:
     return {key: None if time is None else round(float(time), 4) for key, time in (("start", start), ("end", end))}
+
+
+def _csv(name: str, aligned: AlignedText) -> str:
+    """A row for each word, and then one for each of its phones."""
+    lines = []
+    for number, word in enumerate(aligned.words, 1):
+        common = name, aligned.passages[word.passage].speaker or "", str(number), word.word
+        rows = [("words", word.word, word.start, word.end, word.confidence)]
+        rows += [("phones", phone.phone, phone.start, phone.end, phone.confidence) for phone in word.phones]
+        for tier, text, start, end, confidence in rows:
+            times = (
+                ["", "", ""] if start is None or end is None else [f"{time:.3f}" for time in (start, end, end - start)]
+            )
+            lines.append(csv_line([*common, tier, text, *times, f"{confidence:.3f}"]))
+    return "\n".join(lines)
+
+
+def _phone_ctm(name: str, aligned: AlignedText) -> str:
+    phones = sorted((phone for word in aligned.words for phone in word.phones), key=lambda phone: phone.start)
+    return "\n".join(
+        f"{for_nist(name)} 1 {each.start:.3f} {each.end - each.start:.3f} {each.phone} {each.confidence:.3f} misc"
+        for each in phones
+    )
 
 
 def _ctm(name: str, aligned: AlignedText, *, english: bool) -> str:

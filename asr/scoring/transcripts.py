@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _TRN = re.compile(r"(.*)\(([^()\s]+)(?: -?\d+)?\)")  # Sphinx may put a score after the id.
 _ID_MARK = re.compile(r"[\d_-]")
-_RESULT_SUFFIXES = {".srt", ".vtt", ".textgrid", ".ctm", ".json", ".txt", ".lab"}
+_RESULT_SUFFIXES = {".srt", ".vtt", ".textgrid", ".eaf", ".ctm", ".json", ".txt", ".lab"}
 
 _Lines = dict[int, str]  # The lines that are not blank, by number.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from asr.text import numbers, spoken
 from asr.text.abbreviations import AFTER_NUMBER, BEFORE_NUMBER, DIVISIONS, MONTHS, SCALES
-from lm.text import fold
+from lm.text import fold, split_unspaced
 
 Forms = tuple[tuple[str, ...], ...]
 
@@ -48,7 +48,7 @@ def tokenize(text: str, *, english: bool, known: Container[str] = ()) -> list[To
     seen: dict[str, _Written] = {}
     places = []
     found = []
-    for run, offset in _runs(text):
+    for run, offset in _runs(text, known):
         written = seen.get(run) or seen.setdefault(run, _examine(run, english, known))
         if written.forms:
             places.append((run, offset))
@@ -61,7 +61,7 @@ def tokenize(text: str, *, english: bool, known: Container[str] = ()) -> list[To
     return tokens
 
 
-def _runs(text: str) -> list[tuple[str, int]]:
+def _runs(text: str, known: Container[str]) -> list[tuple[str, int]]:
     """Runs of non-space characters with their offsets. A dash between two words stays with the first."""
     runs = []
     for match in _RUN.finditer(text):
@@ -72,7 +72,12 @@ def _runs(text: str) -> list[tuple[str, int]]:
             for dash in _DASH.finditer(run, len(before), len(before) + len(core)):
                 runs.append((run[start : dash.end()], match.start() + start))
                 start = dash.end()
-        runs.append((run[start:], match.start() + start))
+        for piece in split_unspaced(run[start:], known):
+            if start and runs and not any(map(str.isalnum, piece)):  # Punctuation stays with the word before.
+                runs[-1] = runs[-1][0] + piece, runs[-1][1]
+            else:
+                runs.append((piece, match.start() + start))
+            start += len(piece)
     return runs
 
 

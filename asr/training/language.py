@@ -1,6 +1,7 @@
 """The vocabulary and language model of a new recogniser, from whatever the user has given."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from asr.acoustic.g2p import guess, missing_words, report_guesses
@@ -13,7 +14,7 @@ from lexicon.letter_to_sound import LetterToSound
 from lm.errors import InputError
 from lm.files import PathLike
 from lm.model import NgramModel
-from lm.text import words
+from lm.text import fold, words
 from lm.training import train as train_lm
 
 _GUESSES_IN_TRANSCRIPTS = 3  # The audio chooses among them.
@@ -30,16 +31,20 @@ def prepare_language(
     lexicon: Lexicon | PathLike | None,
     lm: NgramModel | PathLike | None,
     text: PathLike | None,
+    digraphs: Sequence[str] = (),
 ) -> Language:
     if lm is not None and text is not None:
         raise InputError("both a language model and a text to make one from were given; give only one")
-    transcripts = sorted(words(utterance.text or "") for utterance in utterances)
+    if digraphs and lexicon is not None:
+        raise InputError("digraphs are for letters as phones; leave out either them or the lexicon")
+    given = as_lexicon(lexicon)
+    known = _with_edge_apostrophes(utterance.text or "" for utterance in utterances) if given is None else given
+    transcripts = sorted(words(utterance.text or "", known) for utterance in utterances)
     spoken = sorted({word for transcript in transcripts for word in transcript})
     if not spoken:
         raise InputError("the transcripts hold no words; check the corpus's text")
     lm = as_lm(lm) or train_lm(transcripts if text is None else spoken_sentences(text))
-    given = as_lexicon(lexicon)
-    lexicon = spell(spoken) if given is None else given
+    lexicon = spell(spoken, digraphs) if given is None else given
     if len(phones := lexicon.phones) > (most := MOST_PHONES - len(FILLERS)):
         raise InputError(
             f"there are {len(phones)} phones or letters, and the limit is {most}; give a lexicon with fewer"
@@ -52,6 +57,15 @@ def prepare_language(
         lexicon = lexicon.merged(guessed)
     _check_coverage(lexicon, transcripts, lm)
     return Language(Vocabulary.from_lexicon(lexicon, (*FILLERS, *phones)), lm, letter_to_sound)
+
+
+def _with_edge_apostrophes(texts: Iterable[str]) -> set[str]:
+    """The words that begin or end with an apostrophe, for an ejective or a glottal stop and not a quotation."""
+    found = set()
+    for text in texts:
+        marks = re.sub(r"(?<!\w)['‘](\w.*?)['’](?!\w)", r"\1", text)
+        found |= {word for word in re.findall(r"[\w']*\w[\w']*", fold(marks)) if "'" in (word[0], word[-1])}
+    return found
 
 
 def _check_coverage(lexicon: Lexicon, transcripts: Sequence[Sequence[str]], lm: NgramModel) -> None:

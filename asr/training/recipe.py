@@ -64,8 +64,11 @@ def model_size(hours: float, phones: int) -> tuple[int, int]:
     return round(states), round(min(10_500 * hours**0.42, 5000 * hours))
 
 
-def recipe(hours: float, phones: int) -> dict[str, list[Step]]:
-    """The steps of each stage, in order, with those that repeat written out."""
+def recipe(hours: float, phones: int, *, is_seeded: bool = False) -> dict[str, list[Step]]:
+    """The steps of each stage, in order, with those that repeat written out.
+
+    A run that `is_seeded` with another language's model takes its first alignment from that.
+    """
     states, gaussians = model_size(hours, phones)
     first_pass_states = min(states * 2 // 3, MOST_FIRST_PASS_GAUSSIANS // 5)
     mono = _growth(phones * STATES_PER_PHONE, min(15 * phones, gaussians), 3)
@@ -141,6 +144,8 @@ def recipe(hours: float, phones: int) -> dict[str, list[Step]]:
             Step(Update.FIRST_PASS_MMI, FASTER, REUSE, times=if_middling),
         ],
     }
+    if is_seeded:
+        del table["monophones"], table["triphones"]
     stages = {stage: [step for step in steps for _ in range(step.times)] for stage, steps in table.items()}
     return {stage: steps for stage, steps in stages.items() if steps}
 

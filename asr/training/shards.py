@@ -101,7 +101,7 @@ def prepare(
                     usable.append(utterance)
                 except InputError as error:
                     problems.append(f"{describe(utterance)}: {error}")
-        transcripts = tuple(" ".join(words(each.text or "")) for each in usable)
+        transcripts = tuple(" ".join(words(each.text or "", vocabulary.index)) for each in usable)
         names = tuple(map(describe, usable))
         for number, speed in reversed(list(enumerate(SPEEDS))):  # The original comes last, and marks the job done.
             rows = [each for own in cepstra for each in subtract_means([copies[number] for copies in own])]
@@ -133,7 +133,7 @@ def _usable_cepstra(utterance: Utterance, front_end: FrontEnd, vocabulary: Vocab
     cepstra = front_end.cepstra(samples)
     if len(cepstra.values) < STATES_PER_PHONE:
         raise InputError("the audio is empty or silent; check the file")
-    transcript = words(utterance.text or "")
+    transcript = words(utterance.text or "", vocabulary.index)
     if STATES_PER_PHONE * sum(_fewest_phones(word, vocabulary) for word in transcript) > len(cepstra.values):
         seconds = len(cepstra.values) / FRAMES_PER_SECOND
         raise InputError(f"the text is too long for its audio ({len(transcript)} words in {seconds} s); correct it")

@@ -10,13 +10,13 @@ import os
 import re
 import statistics
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from asr._support.parallel import Workers, open_workers
 from asr.acoustic.history import History, Progress, read_history
-from asr.acoustic.vocabulary import Vocabulary
+from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
 from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import speech_frames
@@ -24,6 +24,7 @@ from asr.audio.reading import sample_rate_of
 from asr.corpus import Corpus, Utterance, read_corpus
 from asr.features.front_end import FrontEnd
 from asr.model import Model, guess_language
+from asr.training import transfer
 from asr.training.checkpoints import Checkpoint, working_folder, working_folders
 from asr.training.expectation import Fit, Parameters
 from asr.training.language import prepare_language
@@ -63,6 +64,9 @@ def train(
     text: PathLike | None = None,
     language: str | None = None,
     features: str = "mfcc",
+    digraphs: Sequence[str] = (),
+    start_from: Model | PathLike | None = None,
+    phone_map: Mapping[str, str] | PathLike | None = None,
     hybrid: bool = False,
     noise: PathLike | None = None,
     epochs: float | None = None,
@@ -82,6 +86,10 @@ def train(
     `language` is a code such as "en" or "pt-BR". Only English has rules for reading numbers and abbreviations, and by
     default a model is English if its lexicon looks so.
 
+    Each of the `digraphs`, such as "ch", is one letter. With little speech, `start_from` a model, or "english" for the
+    bundled one. Its phones are matched with the corpus's by their spelling, or by a `phone_map` from the corpus's to
+    its own.
+
     With `hybrid`, which needs PyTorch, a network is trained last, for as many `epochs` as suit the amount of speech.
     It makes up its own noises, and also uses any recordings in the folder `noise`.
     """
@@ -92,6 +100,9 @@ def train(
         text=text,
         language=language,
         features=features,
+        digraphs=digraphs,
+        start_from=start_from,
+        phone_map=phone_map,
         hybrid=hybrid,
         noise=noise,
         epochs=epochs,
@@ -110,6 +121,9 @@ def training_stages(
     text: PathLike | None = None,
     language: str | None = None,
     features: str = "mfcc",
+    digraphs: Sequence[str] = (),
+    start_from: Model | PathLike | None = None,
+    phone_map: Mapping[str, str] | PathLike | None = None,
     hybrid: bool = False,
     noise: PathLike | None = None,
     epochs: float | None = None,
@@ -130,13 +144,24 @@ def training_stages(
         from asr.training.neural.fitting import MMI
     corpus = _usable(corpus)
     front_end = FrontEnd.with_deltas(_sample_rate(corpus.utterances), features)
-    vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text)
+    vocabulary, language_model, letter_to_sound = prepare_language(corpus.utterances, lexicon, lm, text, digraphs)
+    seed = None
+    if start_from is not None:
+        source = Model.load(None if start_from == "english" and not Path("english").is_dir() else start_from)
+        mapped = transfer.phone_map(vocabulary.phone_names[len(FILLERS) :], source, phone_map)
+        seed = Parameters(transfer.borrowed(source, vocabulary, mapped), vocabulary)
+        front_end = source.front_end
+        features = f"{front_end.kind} {mapped} {source.summary()}"  # which name the checkpoints
+    elif phone_map is not None:
+        raise InputError("a phone map is for starting from another model; name that too, or leave the map out")
     code = guess_language(vocabulary) if language is None else _language_code(language)
-    spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or ""))
+    spoken = Counter(word for utterance in corpus.utterances for word in words(utterance.text or "", vocabulary.index))
     with open_workers(jobs, scheduler) as workers:
 
         def quick_model(utterances: Sequence[Utterance]) -> Model:
             """Small triphones, which are enough to align with."""
+            if seed:
+                return Model(seed.acoustic, vocabulary, language_model, letter_to_sound, language_code=code)
             with working_folder(work_dir, utterances, vocabulary, features) as folder:
                 trainer = _trainer(utterances, front_end, vocabulary, workers, folder)[0]
                 parameters = trainer.flat_start(front_end, vocabulary)
@@ -155,7 +180,7 @@ def training_stages(
             _report(problems)
             corpus.problems.extend(problems)
             detectable = _is_detectable(utterances)
-            for name, parameters, history in _run_stages(trainer, front_end, vocabulary, folder):
+            for name, parameters, history in _run_stages(trainer, front_end, vocabulary, folder, seed):
                 weighted = break_ties(parameters.vocabulary, language_model, spoken)
                 model = Model(
                     parameters.acoustic,
@@ -173,7 +198,7 @@ def training_stages(
                 utterances = [each for each in utterances if describe(each) in accepted]
                 unbiased = language_model
                 if lm is None and text is None:
-                    unbiased = train_lm(words(each.text or "") for each in utterances)
+                    unbiased = train_lm(words(each.text or "", vocabulary.index) for each in utterances)
                 for name, with_network in network_stages(model, utterances, network, folder, workers, jobs):
                     model = with_better_default(with_network, held_out, unbiased, jobs)
                     yield Stage(name, _finished(model, work_dir) if name == MMI else model)
@@ -219,13 +244,17 @@ def _trainer(
 
 
 def _run_stages(
-    trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, folder: Path
+    trainer: Trainer, front_end: FrontEnd, vocabulary: Vocabulary, folder: Path, seed: Parameters | None
 ) -> Iterator[tuple[str, Parameters, History]]:
-    """A run that resumes begins with the stage that it had reached."""
-    stages = recipe(trainer.hours, len(vocabulary.phone_names))
+    """A run that resumes begins with the stage that it had reached. A `seed` takes the flat start's place."""
+    stages = recipe(trainer.hours, len(vocabulary.phone_names), is_seeded=seed is not None)
     steps = [step for own in stages.values() for step in own]
     ends = itertools.accumulate(map(len, stages.values()), initial=0)
-    parameters, rows, unaligned = Checkpoint.latest(folder) or (trainer.flat_start(front_end, vocabulary), "[]", ())
+    parameters, rows, unaligned = Checkpoint.latest(folder) or (
+        seed or trainer.flat_start(front_end, vocabulary),
+        "[]",
+        (),
+    )
     history = read_history(json.loads(rows))
     trainer.fit = Fit(unaligned=unaligned)
     resuming = f", resuming after step {len(history)}" if history else ""

@@ -38,9 +38,10 @@ class Mark(NamedTuple):
 
     tags: tuple[Tag, ...]
     tail: bool
+    closes: bool = False
 
 
-CLOSE = Mark((), False)
+CLOSE = Mark((), False, closes=True)
 
 
 class Edge(NamedTuple):
@@ -89,7 +90,7 @@ class Network:
         ends: dict[int, int] = {}
         unclosed: list[int] = []
         for mark, position in ((edge.mark, position) for edge, position in path if edge.mark is not None):
-            if mark is CLOSE:
+            if mark.closes:
                 while spans[unclosed[-1]][0].tail:
                     ends[unclosed.pop()] = position
                 ends[unclosed.pop()] = position

@@ -105,7 +105,7 @@ def token(text: str, origin: str) -> Part:
 
 
 def series(*parts: Part) -> Part:
-    kept = tuple(part for part in parts if part is not NULL)
+    kept = tuple(part for part in parts if part != NULL)
     return NULL if not kept else kept[0] if len(kept) == 1 else Series(kept)
 
 
@@ -140,11 +140,11 @@ def _split(key: str, part: Part) -> tuple[float, Part, Part]:
         case Series(parts) if parts:
             share, sequel, other = _split(key, parts[0])
             if share:
-                return share, series(sequel, *parts[1:]), VOID if other is VOID else series(other, *parts[1:])
+                return share, series(sequel, *parts[1:]), VOID if other == VOID else series(other, *parts[1:])
         case Choice(options):
             splits = [(weight, *_split(key, option)) for weight, option in options]
             sequels = [(weight * share, sequel) for weight, share, sequel, _ in splits]
             if total := sum(weight for weight, _ in sequels):
-                others = [(w * max(1 - share, 1e-9), other) for w, share, _, other in splits if other is not VOID]
+                others = [(w * max(1 - share, 1e-9), other) for w, share, _, other in splits if other != VOID]
                 return total, choice(sequels), choice(others)
     return 0.0, VOID, part

@@ -166,7 +166,10 @@ def _align(voices: list[list[Utterance]], *, model: Model) -> tuple[list[Aligned
         scored = scorer.score([recording for _, recording in readable])
         for (utterance, recording), scores in zip(readable, scored, strict=True):
             emissions = scores.emissions()
-            graph = expand(transcript_graph([words(utterance.text or "")], model.vocabulary), model.vocabulary)
+            graph = expand(
+                transcript_graph([words(utterance.text or "", model.vocabulary.index)], model.vocabulary),
+                model.vocabulary,
+            )
             path, _ = viterbi(graph, emissions, beams=(80.0, 300.0))
             if len(path.frame):
                 shard.append(Aligned.of(recording.energies, path))
