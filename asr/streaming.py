@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from asr._support.parallel import one_blas_thread
 from asr.acoustic.vocabulary import SILENCE
+from asr.activity.detection import Frames
 from asr.activity.gate import Gate, Speech
 from asr.audio.live import Reblocker
 from asr.decoding.attention import Attention
@@ -78,9 +79,16 @@ class Stream:
     def _take(self, blocks: list[np.ndarray], *, last: bool) -> list[Partial | Transcript]:
         with one_blas_thread() if blocks else contextlib.nullcontext():
             signal = (self._detection.push(block, last=last and block is blocks[-1]) for block in blocks)
-            parts = map(self._gate.push, signal)
+            parts = map(self._gated, signal)
             results = map(self._hear, itertools.chain.from_iterable(parts))
             return list(itertools.chain.from_iterable(results))
+
+    def _gated(self, frames: Frames) -> list[Speech]:
+        """A pause that is about to end an utterance must last longer if the sentence may yet go on."""
+        smoother = self._gate.smoother
+        if smoother.silence < self._pause <= smoother.silence + len(frames.probabilities):
+            smoother.least_pause = self._utterance.ending_pause(self._pause) if self._utterance else self._pause
+        return self._gate.push(frames)
 
     def _hear(self, speech: Speech) -> Sequence[Partial | Transcript]:
         if self._utterance is None and not speech.frames:
@@ -101,7 +109,7 @@ class Stream:
         self._guess = ""
         self._memory = utterance.listener.memory() if transcript.heard else self._memory
         hits = utterance.new_hits(transcript.hits)
-        if not job.has_grammar:
+        if not job.grammar:
             return [dataclasses.replace(transcript, hits=hits)] if transcript.words or guessed or hits else []
         # A hit that was given early stands, even if the final search has its doubts.
         said = self._attention.heed(dataclasses.replace(transcript, hits=utterance.hits), bool(job.finder)).said
@@ -123,6 +131,7 @@ class _Utterance:
         self._loan = contextlib.ExitStack()
         self._search = self._loan.enter_context(transcriber.decoders.borrow()).live_search(transcriber.scorer.topology)
         self._start = first / FRAMES_PER_SECOND
+        self._longest_pause = round(transcriber.detector.for_decoding.least_pause * FRAMES_PER_SECOND)
         self._frames = 0
         self._waiting: list[np.ndarray] = []  # energies that have yet to be scored
         self._recent: list[np.ndarray] = []  # those of the last part of a long utterance
@@ -136,7 +145,7 @@ class _Utterance:
         self._probabilities.append(probabilities)
         if self._frames > _LONG - _RECENT:
             self._recent = [np.concatenate([*self._recent, energies])[-_RECENT:]]
-        if self.job.has_grammar:
+        if self.job.grammar:
             self._power.append(self._front_end.voice_power(energies))
         if sum(map(len, self._waiting)) < _STEP:
             return ()
@@ -171,10 +180,23 @@ class _Utterance:
         self.hits += new
         return new
 
+    def ending_pause(self, pause: int) -> int:
+        """The frames of silence that end it now. What may be half a command gets as long as it would in a file."""
+        if not self.job.grammar:
+            return pause
+        provisional = self._advance(last=False)
+        with self._search.peeking(provisional):
+            said = self._result([*self._scores, provisional], np.inf).said
+        rejected = said[-1].heard.split() if said and not said[-1].words else []
+        may_go_on = 2 * sum(word in self.job.grammar.words for word in rejected) > len(rejected)
+        return max(pause, self._longest_pause) if may_go_on else pause
+
     def should_end(self, pause: int) -> bool:
-        """Whether it must be cut here: it is too long, or for `pause` frames there has been only background."""
-        if self._power and not self._waiting[-1].size and has_stopped(loudness(np.concatenate(self._power)), pause):
-            return True
+        """Whether it must be cut here: it is too long, or for a `pause` there has been only background."""
+        if self._power and not self._waiting[-1].size:
+            levels = loudness(np.concatenate(self._power))
+            if has_stopped(levels, pause) and has_stopped(levels, self.ending_pause(pause)):
+                return True
         if self._frames < _LONG:
             return False
         return self._frames >= LONGEST_PIECE or quietest(self._recent[0]) >= _RECENT - PAUSE // 2 - 1
@@ -183,12 +205,13 @@ class _Utterance:
         """`latest` is where the audio so far ends."""
         with self._loan:
             self._advance(last=True)
-            end = min(latest, self._start + self._frames / FRAMES_PER_SECOND)
-            power = np.concatenate([[], *self._power])
-            transcript = self.job.result(
-                Finished(self._search, self._search.finish(), self._start, end, self._scores, power)
-            )
-            return unless_noise(transcript, np.concatenate(self._probabilities))
+            return self._result(self._scores, latest)
+
+    def _result(self, scores: list[np.ndarray], latest: float) -> Transcript:
+        end = min(latest, self._start + self._frames / FRAMES_PER_SECOND)
+        power = np.concatenate([[], *self._power])
+        transcript = self.job.result(Finished(self._search, self._search.finish(), self._start, end, scores, power))
+        return unless_noise(transcript, np.concatenate(self._probabilities))
 
     def _advance(self, *, last: bool) -> np.ndarray:
         """Search what the waiting frames settle, and return the provisional scores after that."""
@@ -196,6 +219,6 @@ class _Utterance:
         self._waiting = [energies[:0]]
         settled, provisional = self.listener.push(energies, last=last)
         self._search.advance(settled)
-        if self.job.has_grammar:
+        if self.job.grammar:
             self._scores.append(settled)
         return provisional

@@ -42,20 +42,20 @@ class Gate:
     """It holds one signal's frames until the smoothing has decided on them."""
 
     def __init__(self, smoothing: Smoothing) -> None:
-        self._smoother = Smoother(smoothing)
+        self.smoother = Smoother(smoothing)
         self._held: Speech | None = None
 
     def push(self, frames: Frames) -> list[Speech]:
         """The speech that these frames have confirmed. A stretch may come in several parts."""
         new = Speech(0, frames.energies, frames.probabilities, ends=False)
         held = new if self._held is None else self._held.followed_by(new)
-        spans = [(*span, True) for span in self._smoother.push(frames.probabilities, last=frames.last)]
-        if (current := self._smoother.current) and current[1] > held.first:
+        spans = [(*span, True) for span in self.smoother.push(frames.probabilities, last=frames.last)]
+        if (current := self.smoother.current) and current[1] > held.first:
             spans.append((*current, False))
         passed = [
             held.part(max(0, first - held.first), end - held.first)._replace(ends=ends) for first, end, ends in spans
         ]
-        done = max(held.first, self._smoother.earliest, *(end for _, end, _ in spans))
+        done = max(held.first, self.smoother.earliest, *(end for _, end, _ in spans))
         self._held = held.part(done - held.first, held.frames)
         return passed
 

@@ -33,7 +33,7 @@ class Smoother:
         self._onset = smoothing.onset
         self._offset = min(smoothing.offset, smoothing.onset)
         seconds = smoothing.least_pause, smoothing.least_speech, smoothing.padding
-        self._least_pause, self._least_speech, self._padding = (round(x * FRAMES_PER_SECOND) for x in seconds)
+        self.least_pause, self._least_speech, self._padding = (round(x * FRAMES_PER_SECOND) for x in seconds)
         self._now = self._free = 0  # the frames seen, and the end of the latest stretch
         self._on = False
         self._first, self._end = -1, 0  # the speech that may become the next stretch
@@ -47,7 +47,7 @@ class Smoother:
             if self._on:
                 self._first = self._now - 1 if self._first < 0 else self._first
                 self._end = self._now
-            elif self._first >= 0 and self._now - self._end >= self._least_pause:
+            elif self._first >= 0 and self._now - self._end >= self.least_pause:
                 ended += self._end_stretch()
         return ended + self._end_stretch() if last else ended
 
@@ -57,6 +57,11 @@ class Smoother:
         if self._first < 0 or self._end - self._first < self._least_speech:
             return None
         return self.earliest, min(self._end + self._padding, self._now)
+
+    @property
+    def silence(self) -> int:
+        """The frames since the latest speech."""
+        return self._now - self._end
 
     @property
     def earliest(self) -> int:

@@ -64,7 +64,7 @@ def command_job(
     matcher = Matcher(
         grammar, Decoders(grammar_prior(grammar, model, common_words(language)), own), language.vocabulary, wake
     )
-    return Job(language, matcher, wake, has_grammar=True)
+    return Job(language, matcher, wake, grammar)
 
 
 def for_commands(detector: Detector) -> Detector:

@@ -10,6 +10,7 @@ from asr.decoding.hits import HitFinder
 from asr.results import Transcript
 from asr.search.beam import BeamSearch, Hypothesis
 from lm.automaton import Automaton
+from lm.grammar import Grammar
 from lm.model import NgramModel
 
 
@@ -41,4 +42,4 @@ class Job(NamedTuple):
     prior: Prior
     result: Callable[[Finished], Transcript]
     finder: HitFinder | None = None  # of keywords, which a stream gives as soon as it can
-    has_grammar: bool = False
+    grammar: Grammar | None = None

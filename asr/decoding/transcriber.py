@@ -135,7 +135,7 @@ class Transcriber:
         for source, _, transcript in sorted(results, key=lambda result: result[:2]):
             parts[source].append(transcript)
         joined = {source: Transcript.joined(own) for source, own in parts.items()}
-        if self.job.has_grammar:
+        if self.job.grammar:
             return {source: Attention().heed(each, bool(self.job.finder)) for source, each in joined.items()}
         return joined
 
@@ -148,7 +148,7 @@ class Transcriber:
             scored = self.scorer.score(recordings, first_pass, one_voice=run[0].speaker is not None)
             for piece, scores in zip(run, scored, strict=True):
                 search = decoder.search(scores.topology)
-                kept = list(scores.blocks()) if self.job.has_grammar else []
+                kept = list(scores.blocks()) if self.job.grammar else []
                 best = search.decode(kept or scores.blocks())
                 _, energies, start, end, *_ = piece.recording
                 transcript = self.job.result(

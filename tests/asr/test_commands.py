@@ -127,6 +127,12 @@ def test_commands_stay_separate(english, cut, gap, how):
 
 
 @BOTH
+def test_a_command_may_hold_a_pause(english, cut, how):
+    audio = np.concatenate([cut(0, 2), hush(1.2), cut(2, 8), hush(3)])
+    assert [each.text for each in said_to(english.with_grammar([SENTENCE]), audio, how)] == [SENTENCE]
+
+
+@BOTH
 def test_quieter_speech_neither_blocks_a_command_nor_becomes_one(english, cut, sample, how):
     talk = asr.read_audio(sample.with_name("talk.ogg"), 16000)[: 12 * 16000]
     own = cut(0, 8)
