@@ -82,9 +82,8 @@ def with_wrong_words(arguments: argparse.Namespace, manifests: list[str], stride
             marked += changes[rng.choice(3, p=[0.95, 0.025, 0.025])]
         speech = Speech(aligner._read(utterance), aligner._tokenize(" ".join(word for word, _ in marked)))
         (placed,) = aligner._place([speech])
-        if len(speech.tokens) == len(marked) and len(
-            found := np.unique(placed.path["token"][placed.path["token"] >= 0])
-        ):
+        found = np.unique(placed.path["token"][placed.path["token"] >= 0])
+        if len(speech.tokens) == len(marked) and len(found):
             rows.append(predictors(placed.path))
             right += [marked[token][1] for token in found]
             is_not += [marked[token] == ("not", False) for token in found]
@@ -102,13 +101,9 @@ def confidence(arguments: argparse.Namespace, _: Path) -> None:
         sure = 1 / (1 + np.exp(-rows @ own))
         bins = (10 * sure).astype(int)
         error = np.abs(np.bincount(bins, sure - right)).sum() / len(sure)
-        print(
-            f"dev-quick with {name}: calibration error {error:.3f}; below 0.5 are {100 * np.mean(sure[right] < 0.5):.1f}%",
-            end="",
-        )
-        print(
-            f" of right words, {100 * np.mean(sure[~right] < 0.5):.0f}% of timed wrong ones, {sum(sure[is_not] < 0.5)}/{sum(is_not)} nots"
-        )
+        print(f"dev-quick with {name}: calibration error {error:.3f}; below 0.5 are:")
+        for kind, chosen in ("right words", right), ("timed wrong ones", ~right), ('timed wrong "not"s', is_not):
+            print(f"  {sum(sure[chosen] < 0.5)} of {sum(chosen)} {kind}")
 
 
 def griko(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -129,9 +124,8 @@ def griko(arguments: argparse.Namespace, scratch: Path) -> None:
             rows = np.array([row[1:3] for row in gold[utterance.id]], float) / 100
             if not isinstance(result, asr.InputError) and len(result.words) == len(rows):
                 close += (np.abs(np.array([(x.start, x.end) for x in result.words], float) - rows) < 0.0501).sum()
-        print(
-            f"From {start_from}: {50 * close / sum(len(gold[each.id]) for each in utterances):.1f}% of word edges within 50 ms"
-        )
+        edges = 2 * sum(len(gold[each.id]) for each in utterances)
+        print(f"From {start_from}: {100 * close / edges:.1f}% of word edges within 50 ms")
 
 
 def long(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -175,10 +169,8 @@ def speed(arguments: argparse.Namespace, scratch: Path) -> None:
 
 
 def main() -> None:
-    jobs, parser = (
-        {job.__name__: job for job in (boundaries, untimed, confidence, griko, long, speed)},
-        argparse.ArgumentParser(description=__doc__),
-    )
+    jobs = {job.__name__: job for job in (boundaries, untimed, confidence, griko, long, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--model")

@@ -115,7 +115,7 @@ def _recognise(
 
 
 def chunks_along(path: np.ndarray) -> Iterator[Chunk]:
-    """Short chunks that hold just the words of a path of SEGMENTs, and nothing of its untranscribed speech."""
+    """Short chunks that hold just the words of a path of SEGMENTs, and others for its untranscribed speech."""
     run: list[tuple[int, int, int]] = []  # first, end and token
 
     def chunk(end: int) -> Iterator[Chunk]:
@@ -126,6 +126,7 @@ def chunks_along(path: np.ndarray) -> Iterator[Chunk]:
         is_cut = token < 0 and end - first >= _CUTTING_PAUSE and bool(run) and first - run[0][0] >= _SHORTEST_PHRASE
         if token == UNTRANSCRIBED:
             yield from chunk(first)
+            yield Chunk(first, end, np.zeros(0, int), np.zeros(0, bool))
             run = []
         elif is_cut:
             yield from chunk((first + end) // 2)

@@ -8,8 +8,8 @@ import numpy as np
 
 # For the `predictors`, with one word in twenty wrong.
 WEIGHTS = {
-    "gmm": np.array([3.0, 0, 0, 0, 0, 0, 0]),
-    "hybrid": np.array([3.0, 0, 0, 0, 0, 0, 0]),
+    "gmm": np.array([-3.7, 1.58, 0.47, 1.83, 0.09, 1.86, 1.64]),
+    "hybrid": np.array([-4.22, 2.74, 1.58, 1.65, -0.34, 1.97, 1.53]),
 }
 _NATS = 50.0  # brings a word's total near 1
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from asr.acoustic.scorer import Scorer
 from asr.acoustic.vocabulary import Vocabulary
-from asr.alignment.anchors import UNTRANSCRIBED, Chunk, chunks_along, cut_into_chunks, find_anchors
+from asr.alignment.anchors import Chunk, chunks_along, cut_into_chunks, find_anchors
 from asr.alignment.assembly import fits_throughout
-from asr.alignment.confidence import usual_fit
+from asr.alignment.confidence import usual_fit, word_confidences
 from asr.alignment.graphs import chunk_graph
 from asr.alignment.paths import SEGMENT, Task, best_paths
 from asr.alignment.scoring import aligning_scorer, lenience_for
@@ -17,6 +17,8 @@ from asr.features.pieces import LONGEST_PIECE, runs_of
 from asr.features.recordings import Recording
 from asr.model import Model
 from asr.text.tokens import Token
+
+_SURE = 0.7  # One clear utterance in twenty has a word with less confidence.
 
 
 class Speech(NamedTuple):
@@ -42,10 +44,13 @@ class Placer:
         """A path of SEGMENTs for each of one voice's recordings. A short one is first forced to have every word."""
         whole = [_as_one_chunk(each) if each.recording.frames <= LONGEST_PIECE else [] for each in voice]
         paths = _follow(voice, whole, vocabulary, self._timing)
-        if doubtful := [i for i, path in enumerate(paths) if not fits_throughout(path)]:
+        if doubtful := [i for i, path in enumerate(paths) if self._is_doubtful(path)]:
             for i, path in zip(doubtful, self._search([voice[i] for i in doubtful], vocabulary), strict=True):
                 paths[i] = paths[i] if len(paths[i]) and self._every_word and not len(path) else path
         return paths
+
+    def _is_doubtful(self, path: np.ndarray) -> bool:
+        return not fits_throughout(path) or min(word_confidences(path, self.scorer), default=1) < _SURE
 
     def _search(self, voice: Sequence[Speech], vocabulary: Vocabulary) -> list[np.ndarray]:
         chunks = [self._chunks(each, vocabulary) for each in voice]
@@ -59,7 +64,7 @@ class Placer:
         if self._judge == self.scorer:
             return paths
         timed = _follow(voice, [list(chunks_along(path)) for path in paths], vocabulary, self._timing)
-        return list(map(_with_the_rest, timed, paths))
+        return list(map(_with_missing_words, timed, paths))
 
     def _chunks(self, speech: Speech, vocabulary: Vocabulary) -> list[Chunk]:
         if not speech.tokens or speech.recording.frames == 0:
@@ -96,8 +101,8 @@ def _has_lost_words(path: np.ndarray, speech: Speech) -> bool:
     return len(np.unique(path["token"][path["token"] >= 0])) < len(speech.tokens)
 
 
-def _with_the_rest(timed: np.ndarray, judged: np.ndarray) -> np.ndarray:
-    """With the untranscribed speech, and the judge's own times for any words that could not be timed again."""
+def _with_missing_words(timed: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """With the judge's own times for any words that could not be timed again."""
     is_missing = (judged["token"] >= 0) & ~np.isin(judged["token"], timed["token"])
-    path = np.concatenate([timed, judged[is_missing | (judged["token"] == UNTRANSCRIBED)]])
+    path = np.concatenate([timed, judged[is_missing]])
     return path[np.argsort(path["first"], kind="stable")]

@@ -1,13 +1,15 @@
 """Reading ELAN's annotation files, through pympi."""
 
-import io
 import re
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from asr.corpus.tiers import Interval, RawTier
 from lm.errors import InputError
 from lm.files import PathLike
 
+_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")  # It may name the encoding that the text had.
 _SAID = re.compile(r"(?i)(tx|txt|text|orth\w*|transcri\w*|utterances?|words?|phones?)(?![a-z])")
 
 
@@ -37,7 +39,9 @@ def parse_elan(text: str, path: PathLike) -> list[RawTier]:
 def elan_document(text: str, path: PathLike) -> Any:
     import pympi
 
-    try:
-        return pympi.Eaf(io.StringIO(text), suppress_version_warning=True)
-    except Exception:  # pympi raises just this for bad XML.
-        raise InputError(f"{path}: is cut off or not an ELAN file; save it from ELAN") from None
+    with tempfile.TemporaryDirectory() as folder:  # pympi reads only files.
+        (copy := Path(folder, "a.eaf")).write_text(_DECLARATION.sub("", text), encoding="utf-8")
+        try:
+            return pympi.Eaf(str(copy), suppress_version_warning=True)
+        except Exception:  # pympi raises just this for bad XML.
+            raise InputError(f"{path}: is cut off or not an ELAN file; save it from ELAN") from None

@@ -71,9 +71,9 @@ def score_boundaries(gold: PathLike, other: PathLike) -> tuple[dict[str, Boundar
 
 def paired(gold: Sequence[Interval], other: Sequence[Interval], level: str) -> Iterator[tuple[Interval, Interval]]:
     """A phone may be paired with another in its place, since transcriptions differ. A word may not."""
-    for kind, first, end, other_first, _ in Levenshtein.opcodes(_labels(gold, level), _labels(other, level)):
-        if kind == "equal" or (kind == "replace" and level == "phones"):
-            yield from zip(gold[first:end], other[other_first:], strict=False)
+    for edit in Levenshtein.opcodes(_labels(gold, level), _labels(other, level)):
+        if edit.tag == "equal" or (edit.tag == "replace" and level == "phones"):
+            yield from zip(gold[edit.src_start : edit.src_end], other[edit.dest_start : edit.dest_end], strict=True)
 
 
 def _labels(items: Sequence[Interval], level: str) -> list[str]:

@@ -96,7 +96,7 @@ def _nearest(phone: str, in_ipa: bool) -> str | None:
 
 def _read_table(path: PathLike) -> dict[str, tuple[str, str]]:
     """For each of the corpus's phones, the model's and the line that says so."""
-    table = {}
+    table: dict[str, tuple[str, str]] = {}
     with open_text(path) as stream:
         for number, line in enumerate(stream, 1):
             cells = re.findall(r'[^\s,;="]+', line.partition("#")[0])

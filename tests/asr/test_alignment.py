@@ -138,7 +138,7 @@ def test_a_textgrid_with_two_speakers(run_asr, samples, said, tmp_path):
     )
     for name in "one.TextGrid", "out/talk.TextGrid":
         found = textgrid.openTextgrid(str(tmp_path / name), includeEmptyIntervals=False)
-        assert found.tierNames == ("anna - words", "anna - phones", "ben - words", "ben - phones")
+        assert found.tierNames == ("anna", "ben", "anna - words", "anna - phones", "ben - words", "ben - phones")
         anna, ben = ([entry[:2] for entry in found.getTier(f"{who} - words").entries] for who in ("anna", "ben"))
         np.testing.assert_allclose(np.subtract(ben, middle), anna, atol=0.05)
 

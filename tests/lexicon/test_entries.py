@@ -39,7 +39,7 @@ def test_case_and_digits_that_tell_phones_apart_are_not_matched(phone, phone_set
 @pytest.mark.parametrize(
     ("word", "letters"),
     [
-        ("Don’t", "dont"),
+        ("Don’t", ("d", "o", "n'", "t")),
         ("e\u0301te\u0301", "été"),
         ("Мир", "мир"),
         ("हिंदी", "हिंदी"),
