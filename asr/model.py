@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr._support.storage import read_record, write_record
+from asr.acoustic.ctc.model import Ctc
 from asr.acoustic.g2p import guess, missing_words, report_guesses
-from asr.acoustic.gmm.model import AcousticModel
+from asr.acoustic.gmm.model import AcousticModel, NoGmm
 from asr.acoustic.gmm.scorer import GmmScorer
 from asr.acoustic.history import History, read_history
 from asr.acoustic.hybrid.model import Hybrid
@@ -39,8 +40,8 @@ FORMAT = "nicebeach model"
 VERSION = 3
 SCORERS = "gmm", "hybrid"
 _GUESSES_FOR_A_NEW_WORD = 5
-_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz"
-_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _HYBRID = _PARTS
+_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz", "ctc.npz"
+_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _HYBRID, _CTC = _PARTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +58,7 @@ class Model:
     prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
     language_code: str = ""  # such as "en". If it is empty, a lexicon that looks English makes the model so.
     unsaved_work: tuple[Path, ...] = ()  # its training's checkpoints, which `save` removes once it has succeeded
+    ctc: Ctc | None = None  # a network of letters, which is then the only scorer
 
     @classmethod
     @delaying_forks()
@@ -75,13 +77,15 @@ class Model:
             raise InputError(f"{folder / _DESCRIPTION}: is damaged; copy or train the model again")
         if version not in range(1, VERSION + 1):
             raise InputError(f"{folder}: model format {version} is newer than this program's; upgrade nicebeach")
-        acoustic = read_record(AcousticModel, folder / _ACOUSTIC)
+        ctc = read_record(Ctc, folder / _CTC) if description.get("ctc") else None
+        acoustic = NoGmm(ctc.sample_rate) if ctc else read_record(AcousticModel, folder / _ACOUSTIC)
         vocabulary = read_record(Vocabulary, folder / _VOCABULARY)
         hybrid = read_record(Hybrid, folder / _HYBRID) if description.get("hybrid") else None
         if description.get("cleaner"):
             hybrid = _in_place_of_cleaner(acoustic, vocabulary)
         try:
-            acoustic.check(len(vocabulary.phone_names))
+            if not ctc:
+                acoustic.check(len(vocabulary.phone_names))
             if hybrid:
                 hybrid.check(len(vocabulary.phone_names))
         except InputError as error:
@@ -92,7 +96,7 @@ class Model:
         prefers_gmm = bool(description.get("prefers_gmm"))
         code = str(description["language"]) if "language" in description else guess_language(vocabulary)
         lm = PackedModel(folder / _LM)
-        return cls(acoustic, vocabulary, lm, guesser, hybrid, detectable, history, prefers_gmm, code)
+        return cls(acoustic, vocabulary, lm, guesser, hybrid, detectable, history, prefers_gmm, code, ctc=ctc)
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
@@ -101,7 +105,7 @@ class Model:
         """
         folder = Path(folder)
         check_destination(folder)
-        parts = [_ACOUSTIC, _VOCABULARY, _LM]
+        parts = [_CTC if self.ctc else _ACOUSTIC, _VOCABULARY, _LM]
         parts += [_LETTER_TO_SOUND] if self.guesser else []
         parts += [_HYBRID] if self.hybrid else []
         parts.append(_DESCRIPTION)  # last, since it says which of the others there are
@@ -111,7 +115,7 @@ class Model:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
             if self.hybrid:
                 write_record(self.hybrid, path[_HYBRID], half=compact)
-            write_record(self.acoustic, path[_ACOUSTIC], half=compact)
+            write_record(self.ctc or self.acoustic, path[parts[0]], half=compact)
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
             self.lm.save(path[_LM], bits=8 if compact else None)
             description = {
@@ -120,6 +124,7 @@ class Model:
                 "language": self.language_code,
                 "letter_to_sound": bool(self.guesser),
                 "hybrid": bool(self.hybrid),
+                "ctc": bool(self.ctc),
                 "prefers_gmm": self.prefers_gmm,
                 "detectable": self.detectable,
                 **self.summary(),
@@ -135,9 +140,9 @@ class Model:
             "features": self.front_end.kind,
             "sample_rate": self.sample_rate,
             "phones": len(self.phones),
-            "tied_states": self.acoustic.final_hmms.mixtures.states,
+            "tied_states": 0 if self.ctc else self.acoustic.final_hmms.mixtures.states,
             "gaussians": self.gaussians,
-            "weights": self.hybrid.network.weights if self.hybrid else 0,
+            "weights": neural.network.weights if (neural := self.ctc or self.hybrid) else 0,
             "words": len(self.vocabulary.words) - len(FILLERS),
             "lm_order": self.lm.order,
             "ngrams": len(self.lm.automaton.word),
@@ -161,7 +166,7 @@ class Model:
     @property
     def gaussians(self) -> int:
         """How many the last pass has."""
-        return len(self.acoustic.final_hmms.mixtures.weights)
+        return 0 if self.ctc else len(self.acoustic.final_hmms.mixtures.weights)
 
     @property
     def phones(self) -> tuple[str, ...]:

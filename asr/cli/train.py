@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 @click.option("--language", metavar="CODE", help="Such as en or pt-BR.  [default: en if the lexicon looks English]")
 @options.features
 @click.option("--hybrid", is_flag=True, help="Also train a network to score with. It needs the `networks` extra.")
+@click.option("--ctc", is_flag=True, help="Train only a network of letters: no lexicon, no GMM. It needs that extra.")
 @click.option("--noise", metavar="DIR", help="Recordings of noise for the network, beside those that it makes up.")
 @options.number(
     "--epochs", "N", click.FloatRange(0, 10_000, min_open=True), "The network's passes.  [default: to suit the corpus]"
@@ -33,7 +34,7 @@ def train(corpus_path: str, output: Path, **given: Any) -> None:
     """
     if given["lm"] and given["text"]:
         raise click.UsageError("Give --lm or --text, not both.")
-    if not given["hybrid"] and (given["noise"] or given["epochs"]):
+    if not (given["hybrid"] or given["ctc"]) and (given["noise"] or given["epochs"]):
         raise click.UsageError("--noise and --epochs need --hybrid.")
 
     from asr.corpus import read_corpus

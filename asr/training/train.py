@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr._support.parallel import Workers, open_workers
+from asr.acoustic.gmm.model import NoGmm
 from asr.acoustic.history import History, Progress, read_history
 from asr.acoustic.vocabulary import Vocabulary
 from asr.activity.detectors import Detector
@@ -64,6 +65,7 @@ def train(
     language: str | None = None,
     features: str = "mfcc",
     hybrid: bool = False,
+    ctc: bool = False,
     noise: PathLike | None = None,
     epochs: float | None = None,
     jobs: int | None = None,
@@ -83,7 +85,8 @@ def train(
     default a model is English if its lexicon looks so.
 
     With `hybrid`, which needs PyTorch, a network is trained last, for as many `epochs` as suit the amount of speech.
-    It makes up its own noises, and also uses any recordings in the folder `noise`.
+    It makes up its own noises, and also uses any recordings in the folder `noise`. With `ctc`, which also needs
+    PyTorch, the model is a network of letters alone, with no lexicon and no GMM, and each epoch is a stage.
     """
     stages = training_stages(
         corpus,
@@ -93,6 +96,7 @@ def train(
         language=language,
         features=features,
         hybrid=hybrid,
+        ctc=ctc,
         noise=noise,
         epochs=epochs,
         jobs=jobs,
@@ -111,6 +115,7 @@ def training_stages(
     language: str | None = None,
     features: str = "mfcc",
     hybrid: bool = False,
+    ctc: bool = False,
     noise: PathLike | None = None,
     epochs: float | None = None,
     jobs: int | None = None,
@@ -118,6 +123,11 @@ def training_stages(
     scheduler: str | None = None,
 ) -> Iterator[Stage]:
     """`train`, a stage at a time: the flat start, and then the model after each stage. The last is `train`'s."""
+    if ctc:
+        if lexicon is not None or hybrid or noise is not None or scheduler or features != "mfcc":
+            raise InputError("a CTC model takes no lexicon, features, hybrid, noise or scheduler; leave them out")
+        yield from _ctc_stages(corpus, lm, text, language, epochs, jobs, work_dir)
+        return
     if scheduler and work_dir is None:
         raise InputError("a cluster needs a work_dir that all its workers can see")
     if not hybrid and (noise is not None or epochs is not None):
@@ -177,6 +187,32 @@ def training_stages(
                 for name, with_network in network_stages(model, utterances, network, folder, workers, jobs):
                     model = with_better_default(with_network, held_out, unbiased, jobs)
                     yield Stage(name, _finished(model, work_dir) if name == MMI else model)
+
+
+def _ctc_stages(
+    given: CorpusLike,
+    lm: NgramModel | PathLike | None,
+    text: PathLike | None,
+    language: str | None,
+    epochs: float | None,
+    jobs: int | None,
+    work_dir: PathLike | None,
+) -> Iterator[Stage]:
+    from asr.training.ctc.train import ctc_stages
+    from asr.training.neural.train import Recipe
+
+    Recipe.checked(None, epochs)
+    corpus = _usable(given)
+    vocabulary, language_model, _ = prepare_language(corpus.utterances, None, lm, text)
+    untrained = Model(
+        NoGmm(_sample_rate(corpus.utterances)),
+        vocabulary,
+        language_model,
+        detectable=_is_detectable(corpus.utterances),
+        language_code=guess_language(vocabulary) if language is None else _language_code(language),
+    )
+    for name, model, is_last in ctc_stages(corpus, untrained, epochs, jobs, work_dir):
+        yield Stage(name, _finished(model, work_dir) if is_last else model)
 
 
 def _finished(model: Model, work_dir: PathLike | None) -> Model:

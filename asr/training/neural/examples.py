@@ -90,8 +90,13 @@ class Aligned(NamedTuple):
         phones["starts_word"] = contexts[:, POSITION] & WORD_START
         phones = phones[phones["frames"] > 0]
         phones["starts_utterance"][0] = True
-        kept = energies[bounds[0] : bounds[-1], -FINE_BANDS:]
-        return cls(np.log(kept / kept.sum(axis=1).mean() + _LEAST_ENERGY).astype(np.float16), phones)
+        return cls(stored_energies(energies[bounds[0] : bounds[-1]]), phones)
+
+
+def stored_energies(energies: np.ndarray) -> np.ndarray:
+    """The logs of an utterance's FINE_BANDS, which are its last columns, in 16 bits."""
+    fine = energies[:, -FINE_BANDS:]
+    return np.log(fine / fine.sum(axis=1).mean() + _LEAST_ENERGY).astype(np.float16)
 
 
 def prepare_examples(utterances: Sequence[Utterance], model: Model, folder: Path, workers: Workers) -> Examples:

@@ -22,7 +22,7 @@ from asr.training.neural.batches import CHUNK_FRAMES, STEPS, Batch, Batches
 from asr.training.neural.examples import Examples
 from asr.training.neural.layers import TrainableNetwork
 from asr.training.neural.lfmmi import Numerators, build_denominator, mmi_gradient
-from asr.training.neural.optimiser import Precision, muon
+from asr.training.neural.optimiser import Precision, computing, muon
 from lm.files import replacing
 
 log = logging.getLogger(__name__)
@@ -108,10 +108,7 @@ class Fitter:
     def _run(self, stage: str, end: int) -> None:
         losses = []
         reported = time.monotonic()
-        threads = torch.get_num_threads()
-        torch.set_num_threads(self._workers.count)
-        torch.set_flush_denormal(True)
-        try:
+        with computing(self._workers.count):
             for batch in self._workers.map(self._batches, range(self._done, end)):
                 losses.append(self._update(stage, batch))
                 if (seconds := time.monotonic() - reported) > _REPORT_SECONDS or self._done == end:
@@ -121,9 +118,6 @@ class Fitter:
                     log.info("Update %d of %d, %s: loss %.3f, about %.0f min to go", *news)
                     losses = []
                     reported = time.monotonic()
-        finally:
-            torch.set_flush_denormal(False)
-            torch.set_num_threads(threads)
 
     def _update(self, stage: str, batch: Batch) -> float:
         """One step of gradient descent. Returns the stage's loss for each step of speech."""

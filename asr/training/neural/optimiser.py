@@ -1,6 +1,7 @@
 """PyTorch's Muon (Jordan and others, 2024), with which hidden matrices learn sooner than with Adam."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -10,6 +11,19 @@ from torch.overrides import TorchFunctionMode
 
 def muon(matrices: Iterable[nn.Parameter], weight_decay: float) -> torch.optim.Optimizer:
     return torch.optim.Muon(matrices, weight_decay=weight_decay, momentum=0.92, ns_steps=4)
+
+
+@contextlib.contextmanager
+def computing(threads: int) -> Iterator[None]:
+    """PyTorch on so many cores, with numbers near the least float taken as zero, since they are very slow."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)
 
 
 class Precision(TorchFunctionMode):

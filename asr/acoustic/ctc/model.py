@@ -1,0 +1,20 @@
+"""A CTC recogniser as it is saved: a network, its letters, and how its training went."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asr._support.arrays import require
+from asr.acoustic.ctc.network import CtcNetwork
+
+
+@dataclass(frozen=True)
+class Ctc:
+    network: CtcNetwork
+    labels: tuple[str, ...]  # the blank, which is "", the space, and then the letters
+    sample_rate: int
+    losses: np.ndarray  # float32 (epochs, 2): for a letter of the training speech, and of any held out, or else 0
+
+    def __post_init__(self) -> None:
+        require(len(self.labels) == self.network.outputs and self.labels[:2] == ("", " "), "the labels do not fit")
+        require(self.losses.shape[1:] == (2,), "the losses have the wrong shape")
