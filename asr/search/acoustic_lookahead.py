@@ -81,7 +81,7 @@ def _output_sets(tying: Tying, roots: np.ndarray, side: int, group: np.ndarray) 
         phone, node, neighbours = waiting.pop()
         target = int(tying.target[node])
         if tying.column[node] == LEAF:
-            sets[group[phone], group[neighbours]] |= frozenset([target])
+            sets[group[phone], np.unique(group[neighbours])] |= frozenset([target])
         elif tying.column[node] == side:
             yes = tying.members[node, : len(roots)]
             waiting += [(phone, target, neighbours & yes), (phone, target + 1, neighbours & ~yes)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.topology import Topology
-from asr.acoustic.tying import POSITIONS
+from asr.acoustic.tying import LEFT, POSITIONS
 from asr.acoustic.vocabulary import SILENCE
 from asr.search import tokens
 from asr.search.acoustic_lookahead import look_ahead, new_acoustic_lookahead, pair_model
@@ -68,12 +68,13 @@ class BeamSearch:
         phones = int(tree.phone.max()) + 1
         uses = np.bincount(tree.phone[tree.phone >= 0], minlength=phones)
         uses[SILENCE] = len(tree.phone)
+        lefts = phones if LEFT in topology.tying.column else 1  # A thousand word pieces have no room for triphones.
         self._work = Workspace(
             lm_lookahead=cache or new_lm_lookahead(tree, prior),
             acoustic_lookahead=new_acoustic_lookahead(pair_model(topology, uses), window),
             emissions=np.zeros((topology.outputs, window), np.float32),
             tying=topology.tying,
-            hmms=np.zeros((POSITIONS, phones, phones, phones), np.int64),
+            hmms=np.zeros((POSITIONS, lefts, phones, phones), np.int64),
             leave=(np.log(topology.leave) - self._log_stay) * self._acoustic_scale,
             moves=np.where(topology.allowed, 0, -np.inf).astype(np.float32),
             tokens=np.empty(capacity, tokens.TOKEN),

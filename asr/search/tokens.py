@@ -92,7 +92,7 @@ class Workspace(NamedTuple):
     lm_lookahead: LmLookAhead
     acoustic_lookahead: AcousticLookAhead
     tying: Tying
-    hmms: np.ndarray  # int64 (positions, phones, phones, phones): each triphone's packed states; 0 until needed
+    hmms: np.ndarray  # int64 (positions, phones or 1, phones, phones): each triphone's packed states; 0 until needed
     emissions: np.ndarray  # float32 (outputs, steps): scaled log likelihoods, with the cost of a self-loop
     leave: np.ndarray  # float32 (outputs): what leaving costs more than that self-loop
     moves: np.ndarray  # float32: `Topology.allowed`, as 0 or -inf
@@ -363,12 +363,13 @@ def _recombine(work: Workspace, token: np.record, score: np.float32, back: int) 
 @inlined
 def _hmm(work: Workspace, context: tuple[int, int, int, int]) -> int:
     """A triphone's three tied states in one number, from the tying trees the first time."""
-    if work.hmms[context] == 0:
+    key = (context[0], min(context[1], work.hmms.shape[1] - 1), context[2], context[3])
+    if work.hmms[key] == 0:
         hmm = 1
         for k in range(3):
             hmm = hmm << _STATE_BITS | int64(tied_state(work.tying, context, k))
-        work.hmms[context] = hmm
-    return work.hmms[context]
+        work.hmms[key] = hmm
+    return work.hmms[key]
 
 
 @inlined

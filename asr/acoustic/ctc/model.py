@@ -1,11 +1,16 @@
 """A CTC recogniser as it is saved: a network, its letters, and how its training went."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from asr._support.arrays import require
-from asr.acoustic.ctc.network import CtcNetwork
+from asr.acoustic.ctc.labels import Labels
+from asr.acoustic.ctc.network import STEP, CtcNetwork
+from asr.acoustic.ctc.topology import ctc_topology
+from asr.acoustic.topology import Topology
+from asr.features.framing import FRAMES_PER_SECOND
 
 
 @dataclass(frozen=True)
@@ -18,3 +23,11 @@ class Ctc:
     def __post_init__(self) -> None:
         require(len(self.labels) == self.network.outputs and self.labels[:2] == ("", " "), "the labels do not fit")
         require(self.losses.shape[1:] == (2,), "the losses have the wrong shape")
+
+    @functools.cached_property
+    def units(self) -> Labels:
+        return Labels.of(self.labels)
+
+    @functools.cached_property
+    def topology(self) -> Topology:
+        return ctc_topology(self.units, STEP / FRAMES_PER_SECOND)

@@ -1,0 +1,1 @@
+"""Decoding CTC scores, ours or anyone's, with the one search."""
