@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from asr.activity.segments import Segment, segment
     from asr.alignment.aligner import Aligner, align
     from asr.audio.reading import read_audio
+    from asr.decoding.ctc.decoder import CtcDecoder
     from asr.decoding.recordings import CancelledError
     from asr.examples.index import ExampleIndex
     from asr.formats.heard import captions, in_digits
@@ -32,6 +33,7 @@ __all__ = [
     "Aligner",
     "CancelledError",
     "Command",
+    "CtcDecoder",
     "Detector",
     "ExampleIndex",
     "Hit",

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from asr._support.storage import read_record, write_record
 from asr.acoustic.ctc.model import Ctc
+from asr.acoustic.ctc.scorer import CtcScorer
 from asr.acoustic.g2p import guess, missing_words, report_guesses
 from asr.acoustic.gmm.model import AcousticModel, NoGmm
 from asr.acoustic.gmm.scorer import GmmScorer
@@ -22,7 +23,7 @@ from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
 from asr.corpus.documents import spoken_sentences
 from asr.features.front_end import FrontEnd
-from asr.search.settings import SearchSettings, gmm_settings, hybrid_settings
+from asr.search.settings import SearchSettings, ctc_settings, gmm_settings, hybrid_settings
 from asr.text.word_lists import WordList, split_word_list
 from lexicon import Lexicon, read_lexicon
 from lexicon.letter_to_sound import LetterToSound
@@ -195,6 +196,11 @@ class Model:
     def settings(self, preset: str | SearchSettings = "default", scorer: str | None = None) -> SearchSettings:
         """What a preset means for one of its scorers, by default the more accurate. Settings gain only a scorer."""
         scorer = scorer or (None if isinstance(preset, str) else preset.scorer)
+        if self.ctc:
+            if scorer not in (None, "ctc"):
+                raise InputError(f"a CTC model has no {scorer} scorer; give a model that was trained without --ctc")
+            usual = ctc_settings(preset, self.ctc.tuning) if isinstance(preset, str) else preset
+            return dataclasses.replace(usual, scorer="ctc")
         scorer = scorer or ("hybrid" if self.hybrid and not self.prefers_gmm else "gmm")
         if scorer not in SCORERS:
             raise InputError(f"there is no scorer {scorer!r}; choose {' or '.join(SCORERS)}")
@@ -208,6 +214,8 @@ class Model:
 
     def scorer(self, settings: SearchSettings) -> Scorer:
         """What turns audio into scores for a search with these settings."""
+        if self.ctc:
+            return CtcScorer(self.ctc)
         if self.hybrid and self.settings(settings).scorer == "hybrid":
             return HybridScorer(self.hybrid, settings.garbage)
         return GmmScorer(self.acoustic, settings.gaussian_beam, settings.stride, settings.garbage)
@@ -220,6 +228,8 @@ class Model:
         """
         vocabulary = self.vocabulary
         if lexicon is not None:
+            if self.ctc:
+                raise InputError("a CTC model spells its words, and takes no lexicon; leave it out")
             lexicon = lexicon.restricted_to_phones(self.phones)
             vocabulary = Vocabulary.from_lexicon(lexicon, vocabulary.phone_names).informed_by(vocabulary)
         if lm is not None and (missing := missing_words(lm.words, vocabulary.index)):

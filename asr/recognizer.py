@@ -136,6 +136,15 @@ class Recognizer:
 
     def _prepare(self, grammar: Grammar | None, ready: _Ready) -> Transcriber:
         model = self.model
+        if model.ctc:
+            from asr.decoding.ctc.job import model_reader
+
+            if self._wake or self._rescoring:
+                raise InputError("a CTC model takes no wake word and no rescoring; leave them out")
+            reader = model_reader(model.ctc, model.lm, grammar, self.settings)
+            return Transcriber(model.front_end, self.detector, model.scorer(self.settings), reader.job, reader.settings)
+        if self.settings.decoding != "search":
+            raise InputError(f"only a CTC model has {self.settings.decoding} decoding; train one with --ctc")
         if grammar is None:
             if self._wake:
                 raise InputError("a wake word needs a grammar for what follows it; give one, or use a Spotter")

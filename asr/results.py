@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import ClassVar, Literal
 
@@ -75,7 +75,7 @@ class Transcript:
     """
 
     words: tuple[Word, ...]
-    pieces: tuple[Lattice, ...] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
+    pieces: Sequence[Lattice] = field(default=(), repr=False, compare=False)  # a lattice for each stretch of speech
     lattice_beam: float = field(default=math.inf, repr=False, compare=False)
     concepts: dict[str, str | int] | None = None  # With a grammar, None means that the speech does not match it.
     # The confusion network of each piece, where choosing the words has built them.

@@ -118,7 +118,7 @@ class _Utterance:
         self.listener = transcriber.scorer.listener(memory)
         self.guess = ""
         self.hits: tuple[Hit, ...] = ()  # that have been given
-        self._scores: list[np.ndarray] = []  # These two are kept only for a grammar.
+        self._scores: list[np.ndarray] = []  # These two are kept only if the job needs them.
         self._power: list[np.ndarray] = []
         self._loan = contextlib.ExitStack()
         self._search = self._loan.enter_context(transcriber.decoders.borrow()).live_search(transcriber.scorer.topology)
@@ -196,6 +196,6 @@ class _Utterance:
         self._waiting = [energies[:0]]
         settled, provisional = self.listener.push(energies, last=last)
         self._search.advance(settled)
-        if self.job.has_grammar:
+        if self.job.has_grammar or self.job.keeps_scores:
             self._scores.append(settled)
         return provisional

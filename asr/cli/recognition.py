@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _LANGUAGE = "lm", "lexicon", "text", "rescore", "detector"
+_SETTINGS = "scorer", "decoding", "adapt", "beam", "lm_weight"
 
 
 def language_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -37,6 +38,11 @@ def language_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         options.detector,
         options.scorer(),
+        click.option(
+            "--decoding",
+            type=click.Choice(["search", "corrected", "greedy"], case_sensitive=False),
+            help="For a CTC model: with the language model, a spelling corrector or neither.  [default: search]",
+        ),
         options.preset,
         options.number("--beam", "X", _POSITIVE, "Wider is slower and makes fewer search errors."),
         options.number("--lm-weight", "X", _POSITIVE, "How much the language model counts against the sound."),
@@ -63,7 +69,7 @@ def recognizer(given: dict[str, Any]) -> "Recognizer":
     from asr.recognizer import Recognizer
     from asr.text.word_lists import read_word_list
 
-    changes = {name: given[name] for name in ("scorer", "adapt", "beam", "lm_weight") if given.get(name) is not None}
+    changes = {name: given[name] for name in _SETTINGS if given.get(name) is not None}
     if given["grammar"] and any(given[name] for name in ("lm", "text", "rescore")):
         raise click.UsageError("A --grammar takes the place of --lm, --text and --rescore; give one or the other.")
     if given["rule"] and not given["grammar"]:

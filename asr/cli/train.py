@@ -35,7 +35,7 @@ def train(corpus_path: str, output: Path, **given: Any) -> None:
     if given["lm"] and given["text"]:
         raise click.UsageError("Give --lm or --text, not both.")
     if not (given["hybrid"] or given["ctc"]) and (given["noise"] or given["epochs"]):
-        raise click.UsageError("--noise and --epochs need --hybrid.")
+        raise click.UsageError("--noise needs --hybrid, and --epochs needs that or --ctc.")
 
     from asr.corpus import read_corpus
     from asr.model import check_destination

@@ -1,7 +1,7 @@
 """A grammar from any form in which the API takes one, in a model's own words."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, Protocol
 
 from asr.grammars import example_path
@@ -27,7 +27,10 @@ _MOST_READINGS = 16  # of one written token
 
 def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None, lists: Lists | None = None) -> Grammar:
     """See `Recognizer.use_grammar`."""
-    spoken = _spoken_forms(model)
+    return compiled_grammar(grammar, spoken_forms(model.vocabulary.index, english=model.is_english), rule, lists)
+
+
+def compiled_grammar(grammar: GrammarLike, spoken: Spoken, rule: str | None, lists: Lists | None) -> Grammar:
     if isinstance(grammar, str) and is_grammar_text(grammar):
         return Grammar.from_text(grammar, rule=rule, lists=lists, spoken=spoken)
     if isinstance(grammar, str | os.PathLike):
@@ -40,14 +43,14 @@ def as_grammar(grammar: GrammarLike, model: Model, rule: str | None = None, list
     return compiled.with_lists(lists, spoken=spoken) if lists else compiled
 
 
-def _spoken_forms(model: Model) -> Spoken:
+def spoken_forms(known: Container[str], *, english: bool) -> Spoken:
     """In English, digits and abbreviations offer several."""
 
     def spoken(written: str) -> list[list[str]]:
-        if written in model.vocabulary.index:
+        if written in known:
             return [[written]]
         ways: list[list[str]] = [[]]
-        for token in tokenize(written, english=model.is_english, known=model.vocabulary.index):
+        for token in tokenize(written, english=english, known=known):
             ways = [[*way, *form] for way in ways for form in token.forms][:_MOST_READINGS]
         return ways
 

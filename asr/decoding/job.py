@@ -33,7 +33,7 @@ class Finished(NamedTuple):
     best: Hypothesis
     start: float
     end: float
-    scores: Sequence[np.ndarray] = ()  # for a grammar: the blocks of (steps, outputs) that were searched,
+    scores: Sequence[np.ndarray] = ()  # for a grammar or CTC: the blocks of (steps, outputs) that were searched,
     power: np.ndarray = np.zeros(0)  # and each frame's `voice_power`
 
 
@@ -42,3 +42,4 @@ class Job(NamedTuple):
     result: Callable[[Finished], Transcript]
     finder: HitFinder | None = None  # of keywords, which a stream gives as soon as it can
     has_grammar: bool = False
+    keeps_scores: bool = False  # Does its result need them, even with no grammar?

@@ -148,7 +148,7 @@ class Transcriber:
             scored = self.scorer.score(recordings, first_pass, one_voice=run[0].speaker is not None)
             for piece, scores in zip(run, scored, strict=True):
                 search = decoder.search(scores.topology)
-                kept = list(scores.blocks()) if self.job.has_grammar else []
+                kept = list(scores.blocks()) if self.job.has_grammar or self.job.keeps_scores else []
                 best = search.decode(kept or scores.blocks())
                 _, energies, start, end, *_ = piece.recording
                 transcript = self.job.result(

@@ -49,9 +49,13 @@ def occupancy(trellis: Trellis, *, title: str = "") -> Figure:
 def training(model: Model | PathLike) -> Figure:
     """The log likelihood and the number of Gaussians through a model's training.
 
-    The likelihood is of a frame in its states. Compare it within a stage: the features change between them.
+    The likelihood is of a frame in its states. Compare it within a stage: the features change between them. For a
+    CTC model, the picture has the training and validation loss of each epoch.
     """
-    history = Model.load(model).history
+    loaded = Model.load(model)
+    if loaded.ctc:
+        return _ctc_losses(loaded.ctc.losses)
+    history = loaded.history
     if not history:
         name = "the model" if isinstance(model, Model) else model
         raise InputError(f"{name}: has no record of its training; give a model that this version of `asr train` made")
@@ -68,6 +72,18 @@ def training(model: Model | PathLike) -> Figure:
     upper.set(ylabel="Log likelihood\n(nats a frame)")
     lower.set(xlabel="Training step", ylabel="Gaussians", yscale="log")
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def _ctc_losses(losses: np.ndarray) -> Figure:
+    figure, axes = picture(3.6)
+    epochs = 1 + np.arange(len(losses))
+    axes.plot(epochs, losses[:, 0], "o-", ms=3, color=BLUE, label="Training, with changed voices and masks")
+    if losses[:, 1].any():
+        axes.plot(epochs, losses[:, 1], "o-", ms=3, color=RED, label="Validation")
+    axes.set(xlabel="Epoch", ylabel="CTC loss (nats a letter)", ylim=(0, None))
+    axes.locator_params("x", integer=True)
+    axes.legend(frameon=False)
     return figure
 
 

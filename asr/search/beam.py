@@ -94,6 +94,14 @@ class BeamSearch:
         other._work = self._work._replace(lm_lookahead=new_lm_lookahead(self.tree, prior))
         return other
 
+    def snapshot(self) -> "BeamSearch":
+        """A copy of a finished search, good only for its `arcs`, which later utterances leave alone."""
+        other = copy.copy(self)
+        progress = self._work.progress.copy()
+        table = self._work.backpointers[: progress[0]["backpointers"]].copy()
+        other._work = self._work._replace(progress=progress, backpointers=table)
+        return other
+
     def decode(self, blocks: Iterable[np.ndarray]) -> Hypothesis:
         """The best path through blocks of (steps, outputs) log likelihoods."""
         self.begin()

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+from asr.acoustic.ctc.model import CtcTuning
 from asr.acoustic.hybrid.model import Tuning
 from asr.acoustic.scorer import USUAL_LM_WEIGHT
 from lm.errors import InputError
+
+DECODINGS = "search", "corrected", "greedy"
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,14 @@ class SearchSettings:
     stride: int = 1  # Only one frame in this many is scored, and its scores serve for the others.
     garbage: float | None = None  # If given, the noise phone takes any speech, at this cost a frame.
     scorer: str | None = None  # "gmm" or "hybrid"; None is the model's more accurate
+    decoding: str = "search"  # For CTC there are also "greedy", and "corrected", which then mends the spelling.
 
     def __post_init__(self) -> None:
         for name in "beam", "most_tokens", "lm_weight", "lattice_beam", "gaussian_beam", "first_beam", "stride":
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be more than 0, not {getattr(self, name)}")
+        if self.decoding not in DECODINGS:
+            raise InputError(f"there is no decoding {self.decoding!r}; choose among {', '.join(DECODINGS)}")
 
 
 class SettingChanges(TypedDict, total=False):
@@ -46,6 +52,7 @@ class SettingChanges(TypedDict, total=False):
     first_beam: float
     stride: int
     garbage: float | None
+    decoding: str
 
 
 _LARGE_MODEL = 35_000  # Gaussians
@@ -79,6 +86,19 @@ def hybrid_settings(preset: str, tuning: Tuning) -> SearchSettings:
         most_tokens=_HYBRID_TOKENS[preset],
         word_penalty=round(tuning.word_penalty, 2),
         scorer="hybrid",
+    )
+
+
+def ctc_settings(preset: str, tuning: CtcTuning) -> SearchSettings:
+    """CTC's scores are log probabilities as they stand, so its language-model weight is near 1."""
+    return SearchSettings(
+        lattice_beam=_named(preset).lattice_beam,
+        beam=round(float(tuning.beams[list(PRESETS).index(preset)]), 2),
+        most_tokens=_HYBRID_TOKENS[preset],
+        lm_weight=round(tuning.lm_weight, 2),
+        word_penalty=round(tuning.word_penalty, 2),
+        adapt=False,
+        scorer="ctc",
     )
 
 

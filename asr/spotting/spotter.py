@@ -41,6 +41,8 @@ class Spotter:
         detector: Detector | PathLike | None = None,
     ) -> None:
         model = Model.load(model)
+        if model.ctc:
+            raise InputError("keywords need a GMM or a hybrid; give a model that was trained without --ctc")
         self._finder = HitFinder(keywords, model, threshold)
         self.warnings = self._finder.warnings
         settings = dataclasses.replace(model.settings(preset, scorer), lattice_beam=LATTICE_BEAM)

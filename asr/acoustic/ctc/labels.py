@@ -45,7 +45,9 @@ class Labels(NamedTuple):
             separators = [_column(names, separator, "separator")]
         if blank in separators or len(names) in separators:
             raise InputError("the separator must be one of the labels, and not the blank; give another")
-        texts = _with_word_marks(["" if n == blank or _SPECIAL.fullmatch(name) else name for n, name in enumerate(names)])
+        texts = _with_word_marks(
+            ["" if n == blank or _SPECIAL.fullmatch(name) else name for n, name in enumerate(names)]
+        )
         mark = WORD_MARK if any(text.startswith(WORD_MARK) and text != WORD_MARK for text in texts) else ""
         for column in separators:
             texts[column] = WORD_MARK
@@ -89,7 +91,9 @@ def _with_word_marks(names: list[str]) -> list[str]:
     if any(name.startswith(_CONTINUATION) and name != _CONTINUATION for name in names):
         names = [name[2:] if name.startswith(_CONTINUATION) else name and WORD_MARK + name for name in names]
     marked = (name.startswith(_WORD_MARKS) and (len(name) > 1 or name in _SEPARATORS) for name in names)
-    return [WORD_MARK + _letters(name[1:]) if begins else _letters(name) for name, begins in zip(names, marked, strict=True)]
+    return [
+        WORD_MARK + _letters(name[1:]) if begins else _letters(name) for name, begins in zip(names, marked, strict=True)
+    ]
 
 
 def _letters(name: str) -> str:

@@ -21,9 +21,14 @@ from lm.grammar.rules import ANY_WORD
 from lm.model import NgramModel
 from lm.text import END
 
-# Log probabilities, tuned on wav2vec2's scores for dev-quick and Common Voice.
-UNKNOWN_WORD = -12.0
-UNKNOWN_LETTER = -1.0
+_FREE_WORD = -10.0  # the log probability of each word of a grammar's free text
+
+
+class Unknown(NamedTuple):
+    """The log probability of a word that the language model lacks: so much for the word, and for each letter."""
+
+    word: float
+    letter: float
 
 
 class _Gap(NamedTuple):
@@ -34,14 +39,13 @@ class _Gap(NamedTuple):
     log_prob: float
 
 
-def ngram_prior(
-    lm: NgramModel, labels: Labels, word_penalty: float, unknown: float = UNKNOWN_WORD, letter: float = UNKNOWN_LETTER
-) -> Prior:
-    """An `unknown` word is reached by backing off, leaves no history, and pays so much more for each `letter`."""
+def ngram_prior(lm: NgramModel, labels: Labels, word_penalty: float, unknown: Unknown) -> Prior:
+    """An unknown word is reached by backing off, and leaves no history."""
     spellings = Spellings.of(lm.words, labels)
     if spellings.first_fragment == len(FILLERS):
         raise InputError("the labels spell none of the language model's words; give one in the model's own alphabet")
-    return _with_gaps(lm.automaton, lm.words, spellings, labels, [_Gap(0, 0, unknown)], letter, word_penalty)
+    gaps = [_Gap(0, 0, unknown.word)] if unknown.word > -np.inf else []
+    return _with_gaps(lm.automaton, lm.words, spellings, labels, gaps, unknown.letter, word_penalty)
 
 
 def free_prior(labels: Labels) -> Prior:
@@ -56,9 +60,12 @@ def sentence_prior(grammar: Grammar, labels: Labels, owner: str) -> Prior:
     if lost := [word for word in grammar.words if word != ANY_WORD and word not in spellings.index]:
         raise InputError(f"the labels cannot spell {lost[0]!r}, in {owner}; write it in the model's own letters")
     end = len(grammar.words)
-    arcs = [own | {end: (0, final)} if final > -np.inf else own for own, final in zip(grammar.arcs, grammar.final, strict=True)]
-    free = grammar.words.index(ANY_WORD) if ANY_WORD in grammar.words else None
-    gaps = [_Gap(state, own[free][0], own[free][1] + UNKNOWN_WORD) for state, own in enumerate(arcs) if free in own and free is not None]
+    arcs = [
+        own | {end: (0, final)} if final > -np.inf else own
+        for own, final in zip(grammar.arcs, grammar.final, strict=True)
+    ]
+    free = grammar.words.index(ANY_WORD) if ANY_WORD in grammar.words else -1
+    gaps = [_Gap(state, own[free][0], own[free][1] + _FREE_WORD) for state, own in enumerate(arcs) if free in own]
     return _with_gaps(_automaton(arcs, end), [*grammar.words, END], spellings, labels, gaps, 0.0, 0.0)
 
 
@@ -100,7 +107,9 @@ def _with_gaps(
     inside = []
     for state, gap in enumerate(gaps, states):
         target = np.where(ends, gap.target, state)
-        entering.append(np.column_stack([np.full(len(number), gap.source), number, log_prob + gap.log_prob, target])[first])
+        entering.append(
+            np.column_stack([np.full(len(number), gap.source), number, log_prob + gap.log_prob, target])[first]
+        )
         inside.append(np.column_stack([np.full(len(number), state), number, log_prob, target])[later])
     source, word, weight, target = np.vstack([np.zeros((0, 4)), *entering, *inside]).T
     source = source.astype(int)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from asr._support.parallel import Workers
-from asr.acoustic.ctc.model import Ctc
+from asr.acoustic.ctc.model import Ctc, CtcTuning
 from asr.features.framing import FRAMES_PER_SECOND
 from asr.training.ctc.batches import Batch, Batches, unchanged
 from asr.training.ctc.examples import Example
@@ -23,6 +23,10 @@ from lm.files import replacing
 
 log = logging.getLogger(__name__)
 
+# Chosen on dev-quick, with a network of train-clean-5.
+USUAL_TUNING = CtcTuning(
+    lm_weight=0.8, word_penalty=0.0, unknown_word=-14.0, unknown_letter=-2.0, beams=np.array([10, 13, 16], np.float32)
+)
 _MUON_RATE = 0.01
 _ADAM_RATE = 0.003
 _WARM_UP = 40  # updates
@@ -139,7 +143,7 @@ class Fitter:
 
     def _export(self) -> Ctc:
         network = self._network.export(self._batches.usual)
-        return Ctc(network, self._labels, self._sample_rate, np.array(self._epoch_losses, np.float32))
+        return Ctc(network, self._labels, self._sample_rate, np.array(self._epoch_losses, np.float32), USUAL_TUNING)
 
     def _save(self) -> None:
         states = [part.state_dict() for part in self._parts]
