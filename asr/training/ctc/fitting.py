@@ -43,7 +43,7 @@ class Plan(NamedTuple):
         """More speech supports a wider network, and needs fewer `epochs` (passes over it)."""
         hours = sum(len(each.log_energies) for each in examples) / FRAMES_PER_SECOND / 3600
         units = 32 * round(np.clip(3.6 * hours**0.2, 2, 12))
-        return cls(units, epochs or round(np.clip(55 * hours**-0.2, 15, 100)))
+        return cls(units, epochs or round(np.clip(35 * hours**-0.35, 15, 100)))
 
 
 class Fitter:
