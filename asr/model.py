@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asr._support.storage import read_record, write_record
+from asr.acoustic.ctc.model import Ctc
+from asr.acoustic.ctc.scorer import CtcScorer
 from asr.acoustic.g2p import guess, missing_words, report_guesses
-from asr.acoustic.gmm.model import AcousticModel
+from asr.acoustic.gmm.model import AcousticModel, NoGmm
 from asr.acoustic.gmm.scorer import GmmScorer
 from asr.acoustic.history import History, read_history
 from asr.acoustic.hybrid.model import Hybrid
@@ -21,7 +23,7 @@ from asr.acoustic.vocabulary import FILLERS, Vocabulary
 from asr.activity.detectors import Detector
 from asr.corpus.documents import spoken_sentences
 from asr.features.front_end import FrontEnd
-from asr.search.settings import SearchSettings, gmm_settings, hybrid_settings
+from asr.search.settings import SearchSettings, ctc_settings, gmm_settings, hybrid_settings
 from asr.text.word_lists import WordList, split_word_list
 from lexicon import Lexicon, read_lexicon
 from lexicon.letter_to_sound import LetterToSound
@@ -39,8 +41,8 @@ FORMAT = "nicebeach model"
 VERSION = 3
 SCORERS = "gmm", "hybrid"
 _GUESSES_FOR_A_NEW_WORD = 5
-_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz"
-_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _HYBRID = _PARTS
+_PARTS = "model.json", "acoustic.npz", "vocabulary.npz", "lm.npz", "letter-to-sound.npz", "hybrid.npz", "ctc.npz"
+_DESCRIPTION, _ACOUSTIC, _VOCABULARY, _LM, _LETTER_TO_SOUND, _HYBRID, _CTC = _PARTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +59,7 @@ class Model:
     prefers_gmm: bool = False  # Did speech held out of training show the GMM to be the better scorer?
     language_code: str = ""  # such as "en". If it is empty, a lexicon that looks English makes the model so.
     unsaved_work: tuple[Path, ...] = ()  # its training's checkpoints, which `save` removes once it has succeeded
+    ctc: Ctc | None = None  # a network of letters, which is then the only scorer
 
     @classmethod
     @delaying_forks()
@@ -75,13 +78,15 @@ class Model:
             raise InputError(f"{folder / _DESCRIPTION}: is damaged; copy or train the model again")
         if version not in range(1, VERSION + 1):
             raise InputError(f"{folder}: model format {version} is newer than this program's; upgrade nicebeach")
-        acoustic = read_record(AcousticModel, folder / _ACOUSTIC)
+        ctc = read_record(Ctc, folder / _CTC) if description.get("ctc") else None
+        acoustic = NoGmm(ctc.sample_rate) if ctc else read_record(AcousticModel, folder / _ACOUSTIC)
         vocabulary = read_record(Vocabulary, folder / _VOCABULARY)
         hybrid = read_record(Hybrid, folder / _HYBRID) if description.get("hybrid") else None
         if description.get("cleaner"):
             hybrid = _in_place_of_cleaner(acoustic, vocabulary)
         try:
-            acoustic.check(len(vocabulary.phone_names))
+            if not ctc:
+                acoustic.check(len(vocabulary.phone_names))
             if hybrid:
                 hybrid.check(len(vocabulary.phone_names))
         except InputError as error:
@@ -92,7 +97,7 @@ class Model:
         prefers_gmm = bool(description.get("prefers_gmm"))
         code = str(description["language"]) if "language" in description else guess_language(vocabulary)
         lm = PackedModel(folder / _LM)
-        return cls(acoustic, vocabulary, lm, guesser, hybrid, detectable, history, prefers_gmm, code)
+        return cls(acoustic, vocabulary, lm, guesser, hybrid, detectable, history, prefers_gmm, code, ctc=ctc)
 
     def save(self, folder: PathLike, *, compact: bool = False) -> None:
         """Write the model, replacing one that is there and leaving other files alone.
@@ -101,7 +106,7 @@ class Model:
         """
         folder = Path(folder)
         check_destination(folder)
-        parts = [_ACOUSTIC, _VOCABULARY, _LM]
+        parts = [_CTC if self.ctc else _ACOUSTIC, _VOCABULARY, _LM]
         parts += [_LETTER_TO_SOUND] if self.guesser else []
         parts += [_HYBRID] if self.hybrid else []
         parts.append(_DESCRIPTION)  # last, since it says which of the others there are
@@ -111,7 +116,7 @@ class Model:
                 letter_to_sound.save(path[_LETTER_TO_SOUND])
             if self.hybrid:
                 write_record(self.hybrid, path[_HYBRID], half=compact)
-            write_record(self.acoustic, path[_ACOUSTIC], half=compact)
+            write_record(self.ctc or self.acoustic, path[parts[0]], half=compact)
             write_record(self.vocabulary, path[_VOCABULARY], compress=True)
             self.lm.save(path[_LM], bits=8 if compact else None)
             description = {
@@ -120,6 +125,7 @@ class Model:
                 "language": self.language_code,
                 "letter_to_sound": bool(self.guesser),
                 "hybrid": bool(self.hybrid),
+                "ctc": bool(self.ctc),
                 "prefers_gmm": self.prefers_gmm,
                 "detectable": self.detectable,
                 **self.summary(),
@@ -135,9 +141,9 @@ class Model:
             "features": self.front_end.kind,
             "sample_rate": self.sample_rate,
             "phones": len(self.phones),
-            "tied_states": self.acoustic.final_hmms.mixtures.states,
+            "tied_states": 0 if self.ctc else self.acoustic.final_hmms.mixtures.states,
             "gaussians": self.gaussians,
-            "weights": self.hybrid.network.weights if self.hybrid else 0,
+            "weights": neural.network.weights if (neural := self.ctc or self.hybrid) else 0,
             "words": len(self.vocabulary.words) - len(FILLERS),
             "lm_order": self.lm.order,
             "ngrams": len(self.lm.automaton.word),
@@ -161,7 +167,7 @@ class Model:
     @property
     def gaussians(self) -> int:
         """How many the last pass has."""
-        return len(self.acoustic.final_hmms.mixtures.weights)
+        return 0 if self.ctc else len(self.acoustic.final_hmms.mixtures.weights)
 
     @property
     def phones(self) -> tuple[str, ...]:
@@ -190,6 +196,11 @@ class Model:
     def settings(self, preset: str | SearchSettings = "default", scorer: str | None = None) -> SearchSettings:
         """What a preset means for one of its scorers, by default the more accurate. Settings gain only a scorer."""
         scorer = scorer or (None if isinstance(preset, str) else preset.scorer)
+        if self.ctc:
+            if scorer not in (None, "ctc"):
+                raise InputError(f"a CTC model has no {scorer} scorer; give a model that was trained without --ctc")
+            usual = ctc_settings(preset, self.ctc.tuning) if isinstance(preset, str) else preset
+            return dataclasses.replace(usual, scorer="ctc")
         scorer = scorer or ("hybrid" if self.hybrid and not self.prefers_gmm else "gmm")
         if scorer not in SCORERS:
             raise InputError(f"there is no scorer {scorer!r}; choose {' or '.join(SCORERS)}")
@@ -203,6 +214,8 @@ class Model:
 
     def scorer(self, settings: SearchSettings) -> Scorer:
         """What turns audio into scores for a search with these settings."""
+        if self.ctc:
+            return CtcScorer(self.ctc)
         if self.hybrid and self.settings(settings).scorer == "hybrid":
             return HybridScorer(self.hybrid, settings.garbage)
         return GmmScorer(self.acoustic, settings.gaussian_beam, settings.stride, settings.garbage)
@@ -215,6 +228,8 @@ class Model:
         """
         vocabulary = self.vocabulary
         if lexicon is not None:
+            if self.ctc:
+                raise InputError("a CTC model spells its words, and takes no lexicon; leave it out")
             lexicon = lexicon.restricted_to_phones(self.phones)
             vocabulary = Vocabulary.from_lexicon(lexicon, vocabulary.phone_names).informed_by(vocabulary)
         if lm is not None and (missing := missing_words(lm.words, vocabulary.index)):

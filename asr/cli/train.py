@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
     "--phone-map", metavar="FILE", help="On each line, a phone or letter of the corpus and that model's nearest."
 )
 @click.option("--hybrid", is_flag=True, help="Also train a network to score with. It needs the `networks` extra.")
+@click.option("--ctc", is_flag=True, help="Train only a network of letters: no lexicon, no GMM. It needs that extra.")
 @click.option("--noise", metavar="DIR", help="Recordings of noise for the network, beside those that it makes up.")
 @options.number(
     "--epochs", "N", click.FloatRange(0, 10_000, min_open=True), "The network's passes.  [default: to suit the corpus]"
@@ -40,8 +41,8 @@ def train(corpus_path: str, output: Path, **given: Any) -> None:
     """
     if given["lm"] and given["text"]:
         raise click.UsageError("Give --lm or --text, not both.")
-    if not given["hybrid"] and (given["noise"] or given["epochs"]):
-        raise click.UsageError("--noise and --epochs need --hybrid.")
+    if not (given["hybrid"] or given["ctc"]) and (given["noise"] or given["epochs"]):
+        raise click.UsageError("--noise needs --hybrid, and --epochs needs that or --ctc.")
 
     from asr.corpus import read_corpus
     from asr.model import check_destination

@@ -34,7 +34,7 @@ class Finished(NamedTuple):
     best: Hypothesis
     start: float
     end: float
-    scores: Sequence[np.ndarray] = ()  # for a grammar: the blocks of (steps, outputs) that were searched,
+    scores: Sequence[np.ndarray] = ()  # for a grammar or CTC: the blocks of (steps, outputs) that were searched,
     power: np.ndarray = np.zeros(0)  # and each frame's `voice_power`
 
 
@@ -43,3 +43,4 @@ class Job(NamedTuple):
     result: Callable[[Finished], Transcript]
     finder: HitFinder | None = None  # of keywords, which a stream gives as soon as it can
     grammar: Grammar | None = None
+    keeps_scores: bool = False  # Does its result need them?
