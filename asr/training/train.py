@@ -138,8 +138,10 @@ def training_stages(
 ) -> Iterator[Stage]:
     """`train`, a stage at a time: the flat start, and then the model after each stage. The last is `train`'s."""
     if ctc:
-        if lexicon is not None or hybrid or noise is not None or scheduler or features != "mfcc":
-            raise InputError("a CTC model takes no lexicon, features, hybrid, noise or scheduler; leave them out")
+        if any([lexicon is not None, digraphs, start_from, phone_map, hybrid, noise, scheduler, features != "mfcc"]):
+            raise InputError(
+                "a CTC model takes only a language model or text, a language and epochs; leave the rest out"
+            )
         yield from _ctc_stages(corpus, lm, text, language, epochs, jobs, work_dir)
         return
     if scheduler and work_dir is None:

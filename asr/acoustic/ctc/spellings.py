@@ -38,7 +38,7 @@ class Spellings(Vocabulary):
         ways = {word: own for word in dict.fromkeys(map(fold, words)) if (own := spell(word))}
         for ending in " +", " .":  # No whole word has a space.
             ways |= {unit + ending: [(n,)] for n, unit in enumerate(labels.units) if n >= len(FILLERS)}
-        entries = [((filler,), filler) for filler in (SILENCE, NOISE)]
+        entries: list[tuple[Spelling, int]] = [((filler,), filler) for filler in (SILENCE, NOISE)]
         entries += [(way, n) for n, own in enumerate(ways.values(), len(FILLERS)) for way in own]
         spelt, word = zip(*sorted(entries), strict=True)
         return cls(

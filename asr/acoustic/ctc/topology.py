@@ -32,13 +32,14 @@ def ctc_topology(labels: Labels, step: float) -> Topology:
     members = np.zeros((len(column), max(units, POSITIONS)), bool)
     target = np.full(len(column), BLANK, np.int32)
     target[STATES_PER_PHONE * SEPARATOR :][:2] = SEPARATOR, units + SEPARATOR
-    for state, (before_its_like, usual) in enumerate([(units + spelling, spelling), (units + BLANK, BLANK)]):
+    blank = np.full_like(spelling, BLANK)
+    for state, usual in enumerate([spelling, blank]):
         root = STATES_PER_PHONE * spelling + state
         yes = roots + 4 * np.arange(len(spelling)) + 2 * state
         column[root] = RIGHT
         members[root, spelling] = True
         target[root] = yes
-        target[yes] = before_its_like
+        target[yes] = units + usual
         target[yes + 1] = usual
     stay = np.ones(2 * units, np.float32)
     leave = stay.copy()
@@ -52,7 +53,7 @@ def ctc_scores(labels: Labels, logits: np.ndarray) -> np.ndarray:
     units = len(labels.units)
     scores = np.full((len(logits), 2 * units), FLOOR)
     bare_mark = units - 1 if labels.units[-1] == WORD_MARK else SEPARATOR
-    _fill_scores(np.require(logits, np.float32, "CW"), labels.unit, bare_mark, scores)
+    _fill_scores(np.require(logits, np.float32, ["C", "W"]), labels.unit, bare_mark, scores)
     return scores
 
 

@@ -103,7 +103,8 @@ class CtcDecoder:
         The `grammar`, `rule` and `lists` are as for `Recognizer.use_grammar`. Other speech gives no words.
         """
         chosen = None if grammar is None else compiled_grammar(grammar, self._spoken, rule, lists)
-        self._commands = chosen and _Ready.of(Reader.for_grammar(self._labels, chosen, self._settings, "the grammar"))
+        reader = Reader.for_grammar(self._labels, chosen, self._settings, "the grammar") if chosen else None
+        self._commands = _Ready.of(reader) if reader else None
         return chosen
 
     def decode(self, log_probs: npt.ArrayLike) -> Transcript:
