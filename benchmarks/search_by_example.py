@@ -1,8 +1,10 @@
-"""Search by example: python benchmarks/search_by_example.py DATA isolated|features|running
+"""Search by example: python benchmarks/search_by_example.py DATA isolated|features|running [--dtw]
 
 isolated  Each Arabic command is sought among the other speakers' clips, alone and with two more examples.
 features  The same with MFCCs and with posteriorgrams of a GMM fitted to the clips, through the same trimming and DTW.
 running   Words cut from dev-quick are sought in the other speakers' utterances; and the time to scan an hour.
+
+--dtw leaves the classifier out, and ranks by similarity alone.
 """
 
 import collections
@@ -19,16 +21,17 @@ from asr._support.parallel import one_blas_thread
 from asr.activity.endpoints import spoken_span
 from asr.audio.reading import read_audio
 from asr.corpus import read_corpus
+from asr.examples.features import SECONDS_PER_ROW
 from asr.examples.index import ExampleIndex
-from asr.examples.posteriorgrams import STRIDE
-from asr.examples.query import SECONDS_PER_ROW
+from asr.examples.query import Example
 from asr.examples.warping import scan
 from asr.features.cmn import subtract_means
 from asr.features.front_end import FrontEnd
 from asr.features.recordings import Recording
 
 RATE = 16000
-THRESHOLDS = 0.25, 0.3, 0.35, 0.4, 0.45
+STRIDE = 2
+THRESHOLDS = 0.2, 0.35, 0.5, 0.65
 LEAST_PHONES, LEAST_SPEAKERS = 5, 3
 
 
@@ -116,6 +119,8 @@ def running(data):
     for threshold in THRESHOLDS:
         recall, alarms = np.mean(np.array(true) >= threshold), np.sum(np.array(false) >= threshold) / searched
         print(f"  at {threshold}: {recall:.1%} found, {alarms:.1f} false alarms an hour")
+    threshold = np.quantile(true, 0.34)
+    print(f"  where 66% are found: {np.sum(np.array(false) >= threshold) / searched:.1f} false alarms an hour")
     started = time.process_time()
     for cut in cuts:
         index.search(cut, sample_rate=RATE)
@@ -123,5 +128,7 @@ def running(data):
 
 
 if __name__ == "__main__":
+    if "--dtw" in sys.argv:
+        Example.log_odds = lambda _example, _rows, matches, lasts: 15 * (matches.scores[lasts] - 0.55)
     with one_blas_thread():
         {"isolated": isolated, "features": features, "running": running}[sys.argv[2]](Path(sys.argv[1]))

@@ -155,6 +155,20 @@ def english_networks(manifests: tuple[Path, ...], tuning: Path, noise: Path, eng
     build_detectors(read_without_repeats(manifests), tuning, noise, Model.load(english), output)
 
 
+@main.command()
+@click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
+@click.option("--output", "-o", type=_PATH, required=True, help="The matcher's file.")
+@options.jobs
+def matcher(manifests: tuple[Path, ...], output: Path, jobs: int | None) -> None:
+    """Train search by example for the bundled network, from LibriSpeech's manifests."""
+    from asr._support.storage import write_record
+    from asr.model import Model
+    from asr.training.matcher.train import train_matcher
+    from corpora_scripts.english_model import read_without_repeats
+
+    write_record(train_matcher(read_without_repeats(manifests), Model.load(), jobs=jobs), output)
+
+
 @main.command("speaker-model")
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
 @click.option(

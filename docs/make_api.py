@@ -22,7 +22,7 @@ MODULES = {
     "asr.corpus": "",
     "asr.corpus.rttm": "Turn",
     "asr.degrade": "add_noise telephone",
-    "asr.examples.index": "compare Comparison",
+    "asr.examples.index": "compare Comparison candidates Candidate",
     "asr.features.front_end": "FrontEnd",
     "asr.features.mfcc": "cepstra frames mel_energies mel_filterbank",
     "asr.features.prediction": "AllPole levinson_durbin",

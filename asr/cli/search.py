@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 @click.option(
     "--example", "-e", "examples", metavar="AUDIO", multiple=True, required=True, help="The word, spoken. Repeatable."
 )
-@options.number("--threshold", "SCORE", float, "The least score of a hit: 0 is chance and 1 the most.  [default: 0.35]")
+@options.number(
+    "--threshold",
+    "SCORE",
+    float,
+    "The least score of a hit: 1 is the most, and 0 is far from the word.  [default: 0.35]",
+)
 @options.output_format("text", "json")
 @options.output
 @options.channel

@@ -1,1 +1,1 @@
-"""Search by spoken example: posteriorgrams compared by subsequence dynamic time warping."""
+"""Search by spoken example: dynamic time warping finds candidates, and a classifier judges them."""

@@ -10,28 +10,29 @@ from typing import NamedTuple
 import numpy as np
 
 from asr._support.parallel import one_blas_thread
-from asr.activity.endpoints import is_steady, spoken_span
+from asr.activity.endpoints import is_steady
 from asr.corpus.clips import name_of
 from asr.corpus.given import Audio
 from asr.corpus.records import Utterance
-from asr.examples.posteriorgrams import STRIDE, phone_ear, speech_frames
+from asr.examples.classifier import similarity_matrices, summaries_of
+from asr.examples.features import SECONDS_PER_ROW
+from asr.examples.matcher import english_ear
 from asr.examples.warping import Matches, peaks, scan
-from asr.features.framing import FRAMES_PER_SECOND
-from asr.features.recordings import Recording
 from asr.results import Hit
 from lm.errors import InputError
 
 THRESHOLD = 0.35
-SECONDS_PER_ROW = STRIDE / FRAMES_PER_SECOND
-_SAME_WORD = 0.3  # the score that makes two examples one word; keeping them apart by mistake costs little
-_MARGIN = 2  # frames of silence kept around an example
-_LEAST_SPEECH = 2  # rows
-_CHANCE_ROWS = 200  # of babble, in which an example's best match scores 0 on average
-_SLACK = 4  # rows by which two examples may disagree on where the word ends
+CANDIDATE = 0.25  # the least similarity that the classifier is asked about
+_SAME_WORD = 0.35  # the score that makes two examples one word; keeping them apart by mistake costs little
+_SLACK = 2  # rows by which two examples may disagree on where the word ends
+_SIMILARITY_WEIGHT = 15.0  # This and the next were chosen on dev-quick.
+_EVEN_ODDS = 0.55
+_SOFTENING = 2.0  # Log odds are divided by this, so that the best hits do not all round to 1.
+_CELLS_AT_ONCE = 50_000  # of similarity matrices
 
 
 class Heard(NamedTuple):
-    """A recording's posteriorgram, and its span in seconds on the original audio."""
+    """A recording's features, and its span in seconds on the original audio."""
 
     rows: np.ndarray
     start: float
@@ -39,42 +40,46 @@ class Heard(NamedTuple):
 
     @classmethod
     def read(cls, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> "Heard":
-        ear = phone_ear()
         with one_blas_thread():
-            recording = Recording.read(audio, ear.front_end, sample_rate, channel)
-            return cls(ear.posteriorgram(recording), recording.start, recording.end)
+            recording = english_ear().read(audio, sample_rate, channel)
+            return cls(english_ear().of_recording(recording), recording.start, recording.end)
 
 
 class Example(NamedTuple):
     keyword: str
     rows: np.ndarray
-    chance: float  # the similarity that it reaches in babble
 
     @classmethod
     def read(cls, audio: Audio, sample_rate: int | None = None, number: int = 0) -> "Example":
-        ear = phone_ear()
         name = name_of(audio, number)
-        recording = Recording.read(audio, ear.front_end, sample_rate)
-        cepstra = recording.cepstra()
-        span = spoken_span(cepstra, name, _MARGIN)
-        rows = ear.posteriorgram(recording.part(span.start, span.stop))
-        if is_steady(cepstra) or speech_frames(rows) < _LEAST_SPEECH:
+        clip = english_ear().read(audio, sample_rate)
+        rows = english_ear().of_example(clip, name)
+        if is_steady(clip.cepstra()):
             raise InputError(f"{name}: holds no speech; give a recording of the word")
-        scores = scan(rows, ear.babble).scores[len(rows) :]
-        chance = np.mean([part.max() for part in np.array_split(scores, len(scores) // _CHANCE_ROWS)])
         keyword = Path(audio).stem if isinstance(audio, str | os.PathLike) else name
-        return cls(audio.id if isinstance(audio, Utterance) else keyword, rows, float(chance))
+        return cls(audio.id if isinstance(audio, Utterance) else keyword, rows)
 
-    def matches(self, rows: np.ndarray) -> Matches:
-        """Scores are 0 at chance and 1 at most. They depend on no other recording, so any two are comparable."""
-        scores, starts = scan(self.rows, rows)
-        return Matches((scores - self.chance) / (1 - self.chance), starts)
+    def log_odds(self, rows: np.ndarray, matches: Matches, lasts: np.ndarray) -> np.ndarray:
+        """For the `matches` in a recording's `rows` that end at `lasts`.
+
+        The classifier learnt to tell true matches from false ones of like similarity, so that is added back.
+        """
+        odds = np.empty(len(lasts))
+        firsts = matches.starts[lasts]
+        summaries = summaries_of(len(self.rows), matches.scores[lasts], lasts + 1 - firsts)
+        size = 1 + _CELLS_AT_ONCE // len(self.rows) ** 2
+        for part in (slice(first, first + size) for first in range(0, len(lasts), size)):
+            matrices = [
+                similarity_matrices(self.rows, rows, *span) for span in zip(firsts[part], lasts[part], strict=True)
+            ]
+            odds[part] = english_ear().matcher.classifier(np.stack(matrices), summaries[part])
+        return odds + _SIMILARITY_WEIGHT * (matches.scores[lasts] - _EVEN_ODDS)
 
 
 class Query:
     """One or more spoken examples: files, or arrays at `sample_rate`. Threads may share a query.
 
-    Examples that sound alike are one word, and their scores are averaged. The others are sought separately.
+    Examples that sound alike are one word, and their evidence is averaged. The others are sought separately.
     """
 
     def __init__(self, *examples: Audio, sample_rate: int | None = None) -> None:
@@ -91,25 +96,50 @@ class Query:
         return sorted(hits, key=lambda hit: hit.start)
 
 
+def score_of(log_odds: np.ndarray) -> np.ndarray:
+    """From 0 to 1."""
+    return 0.5 + 0.5 * np.tanh(log_odds / (2 * _SOFTENING))
+
+
 def _grouped(examples: Sequence[Example]) -> list[list[Example]]:
+    def score(one: Example, other: Example) -> float:
+        return max((hit.score for hit in _hits([one], Heard(other.rows, 0, math.inf), 0)), default=0)
+
     word = list(range(len(examples)))
     for (i, a), (j, b) in itertools.combinations(enumerate(examples), 2):
-        if word[i] != word[j] and (a.matches(b.rows).scores.max() + b.matches(a.rows).scores.max()) / 2 >= _SAME_WORD:
+        if word[i] != word[j] and (score(a, b) + score(b, a)) / 2 >= _SAME_WORD:
             word = [word[i] if each == word[j] else each for each in word]
     return [[each for each, own in zip(examples, word, strict=True) if own == one] for one in dict.fromkeys(word)]
 
 
 def _hits(word: Sequence[Example], heard: Heard, threshold: float) -> list[Hit]:
-    matches, best = _combined([example.matches(heard.rows) for example in word])
+    """A candidate scores from 0 to 1, by the classifier. Any other match scores its shortfall of similarity."""
+    each = [scan(example.rows, heard.rows) for example in word]
+    matches, best = _combined(each)
+    lasts = peaks(matches, CANDIDATE + min(threshold, 0))
+    scores = matches.scores[lasts] - CANDIDATE
+    candidates = lasts[scores >= 0]
+    if len(candidates):
+        ends = [
+            np.where(best[candidates] == n, candidates, _best_nearby(own, candidates)) for n, own in enumerate(each)
+        ]
+        odds = [example.log_odds(heard.rows, *own) for example, *own in zip(word, each, ends, strict=True)]
+        scores[scores >= 0] = score_of(np.mean(odds, axis=0))
     return [
         Hit(
             word[best[last]].keyword,
             round(heard.start + int(matches.starts[last]) * SECONDS_PER_ROW, 3),
             round(min(heard.start + (last + 1) * SECONDS_PER_ROW, heard.end), 3),
-            round(float(matches.scores[last]), 4),
+            round(score, 4),
         )
-        for last in peaks(matches, threshold).tolist()
+        for last, score in zip(lasts.tolist(), scores.tolist(), strict=True)
+        if score >= threshold
     ]
+
+
+def _best_nearby(matches: Matches, lasts: np.ndarray) -> np.ndarray:
+    near = (lasts[:, None] + np.arange(-_SLACK, _SLACK + 1)).clip(0, len(matches.scores) - 1)
+    return near[np.arange(len(near)), matches.scores[near].argmax(axis=1)]
 
 
 def _combined(each: Sequence[Matches]) -> tuple[Matches, np.ndarray]:
@@ -119,9 +149,6 @@ def _combined(each: Sequence[Matches]) -> tuple[Matches, np.ndarray]:
     scores, starts = map(np.stack, zip(*each, strict=True))
     frames = np.arange(scores.shape[1])
     best = scores.argmax(axis=0)
-    padded = np.pad(scores, ((0, 0), (_SLACK, _SLACK)), "edge")
-    nearby = scores.copy()
-    for shift in range(2 * _SLACK + 1):
-        np.maximum(nearby, padded[:, shift : shift + len(frames)], out=nearby)
+    nearby = np.stack([own.scores[_best_nearby(own, frames)] for own in each])
     nearby[best, frames] = scores[best, frames]
     return Matches(nearby.mean(axis=0), starts[best, frames]), best

@@ -10,7 +10,7 @@ import numpy as np
 
 from lm.jit import kernel
 
-PENALTY = np.float32(0.2)  # for each frame that a path is off the diagonal
+PENALTY = np.float32(0.1)  # for each frame that a path is off the diagonal
 _FRAMES_PER_BLOCK = 4096
 _OVERLAP = 0.25  # of a match, which may lie within better ones
 

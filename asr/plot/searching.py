@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from asr.corpus.given import Audio
+from asr.examples.features import SECONDS_PER_ROW
 from asr.examples.index import compare
-from asr.examples.query import SECONDS_PER_ROW
 from asr.features.framing import FRAMES_PER_SECOND
 from asr.inspection import LiveTokens
 from asr.plot.canvas import RED, TIME, heat_map, picture

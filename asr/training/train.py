@@ -139,9 +139,7 @@ def training_stages(
     """`train`, a stage at a time: the flat start, and then the model after each stage. The last is `train`'s."""
     if ctc:
         if any([lexicon is not None, digraphs, start_from, phone_map, hybrid, noise, scheduler, features != "mfcc"]):
-            raise InputError(
-                "a CTC model takes only a language model or text, a language and epochs; leave the rest out"
-            )
+            raise InputError("a CTC model takes only an lm or text, a language and epochs; leave the rest out")
         yield from _ctc_stages(corpus, lm, text, language, epochs, jobs, work_dir)
         return
     if scheduler and work_dir is None:

@@ -10,7 +10,7 @@ import soxr
 import asr
 from asr.corpus import Utterance
 from asr.examples import warping
-from asr.examples.index import compare
+from asr.examples.index import candidates, compare
 from asr.examples.query import THRESHOLD, Query
 
 RATE = 16000
@@ -113,7 +113,7 @@ def test_like_examples_combine_and_unlike_ones_stay_apart(index, samples):
     (hits,) = index.search(slower, children, dinner, sample_rate=RATE)
     assert [hit.keyword for hit in hits] == ["array 3", f"array {1 + np.argmax(alone)}"]
     assert spans(hits) == [WORDS["dinner"], WORDS["children"]]
-    assert hits[1].score == pytest.approx(np.mean(alone), abs=0.01)
+    assert hits[1].score == pytest.approx(np.mean(alone), abs=0.03)
 
 
 def test_noise_and_silence_give_no_hits_but_any_sound_has_a_best_one(example, samples):
@@ -127,7 +127,32 @@ def test_the_picture_shows_the_hit(index, example, sample):
     similarity, path, times = compare(example, sample)
     ((hit,),) = index.search(example)
     assert similarity.shape == (len(path), len(times))
-    assert times[path[[0, -1], 1]] == pytest.approx([hit.start, hit.end - 0.02], abs=0.002)
+    assert times[path[[0, -1], 1]] == pytest.approx([hit.start, hit.end - 0.03], abs=0.002)
+
+
+def test_the_candidates_hold_the_hit(index, example, sample):
+    ((hit,),) = index.search(example)
+    best = max(candidates(example, sample), key=lambda each: each.score)
+    assert (best.start, best.end, best.score) == pytest.approx((hit.start, hit.end, hit.score), abs=0.002)
+
+
+@pytest.mark.parametrize("rows", [1, 8, 13])
+def test_the_numpy_classifier_equals_pytorchs(rows):
+    torch = pytest.importorskip("torch")
+    from asr.training.matcher.learning import Trainable
+
+    torch.manual_seed(rows)
+    network, matrices, summaries = Trainable(), torch.randn(5, rows, rows + 8, 3), torch.randn(5, 3)
+    found = network.export()(matrices.numpy(), summaries.numpy())
+    np.testing.assert_allclose(found, network(matrices, summaries).detach(), atol=1e-4)
+
+
+def test_a_matcher_can_be_trained(english, sample, said):
+    pytest.importorskip("torch")
+    from asr.training.matcher.train import train_matcher
+
+    matcher = train_matcher([Utterance(name, sample, said, name) for name in "abc"], english.model, steps=3, jobs=1)
+    assert np.isfinite(matcher.classifier(np.ones((1, 9, 17, 3), "f"), np.ones((1, 3), "f"))).all()
 
 
 def test_bad_examples_are_refused(samples):
@@ -161,4 +186,4 @@ def test_arabic_words_are_found_in_other_voices(data):
     index = asr.ExampleIndex([word / "speaker02.flac" for word in words])
     found = (index.search(word / "speaker01.flac", threshold=-9) for word in words)
     best = [np.argmax([max(hit.score for hit in hits) for hits in each]) for each in found]
-    assert np.mean(best == np.arange(len(words))) > 0.65
+    assert np.mean(best == np.arange(len(words))) > 0.85

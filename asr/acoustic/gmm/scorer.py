@@ -16,7 +16,7 @@ from asr.acoustic.gmm.model import AcousticModel, Adaptive
 from asr.acoustic.scorer import FirstPass, LiveScores
 from asr.acoustic.topology import Topology
 from asr.features.bic import cluster_by_voice
-from asr.features.cmn import NO_PRIOR, MeanPrior, subtract_means
+from asr.features.cmn import NO_PRIOR, subtract_means
 from asr.features.front_end import CONTEXT
 from asr.features.pieces import LONGEST_PIECE
 from asr.features.recordings import Recording
@@ -32,13 +32,12 @@ _REMEMBERED = 300  # and this many are kept from one utterance for the next.
 
 @dataclass(frozen=True, eq=False)
 class GmmScorer:
-    """The first three settings are those of `SearchSettings`. For `mean_prior` see `subtract_means`."""
+    """The first three settings are those of `SearchSettings`."""
 
     acoustic: AcousticModel
     gaussian_beam: float = np.inf
     stride: int = 1
     garbage: float | None = None
-    mean_prior: MeanPrior | None = None
     quick_transform: bool = False  # Estimate fMLLR in one round, from a sample of the frames?
     finer_bands = 0
 
@@ -54,7 +53,7 @@ class GmmScorer:
         together = one_voice or sum(piece.frames for piece in pieces) <= LONGEST_PIECE
         scores: dict[int, GmmScores] = {}
         for group in [list(range(len(pieces)))] if together else cluster_by_voice(cepstra):
-            normalised = subtract_means([cepstra[i] for i in group], self.mean_prior)
+            normalised = subtract_means([cepstra[i] for i in group])
             voice = [self.scores(self.acoustic.front_end.features(rows)) for rows in normalised]
             if first_pass and self.acoustic.adaptive and voice:
                 voice = self._adapt(voice, first_pass, self.acoustic.adaptive)
@@ -105,19 +104,13 @@ class GmmScores:
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Only one frame in each `stride` is scored, and its scores serve for the others."""
-        remaining = len(self.features)
-        for block in self.strided_blocks():
-            yield block if self.stride == 1 else block.T.repeat(self.stride, axis=1).T[:remaining]
-            remaining -= self.stride * len(block)
-
-    def strided_blocks(self) -> Iterator[np.ndarray]:
-        """`blocks` with a row for only the frames that are scored."""
         scored = self.features[:: self.stride]
         for first in range(0, len(scored), _FRAMES_PER_BLOCK):
             block = self.hmms.mixtures.log_likelihoods(scored[first : first + _FRAMES_PER_BLOCK], self.gaussian_beam)
             if self.garbage_model:
                 block[:, self.topology.noise_outputs] = self.garbage_model.exact(block)[:, None]
-            yield block
+            remaining = len(self.features) - self.stride * first
+            yield block if self.stride == 1 else block.T.repeat(self.stride, axis=1).T[:remaining]
 
     def emissions(self) -> Emissions:
         emissions = self.hmms.emissions(with_squares(self.features))

@@ -94,6 +94,13 @@ class ForwardPass:
 
     def push(self, energies: np.ndarray, *, last: bool = False) -> np.ndarray:
         """(steps, outputs) log likelihoods for the earliest steps that have not had theirs."""
+        layer = self._network.exit
+        scores = layer.weights.T @ self.hidden(energies, last=last).T  # The search reads each output's steps together.
+        scores += layer.bias[:, None]
+        return scores.T
+
+    def hidden(self, energies: np.ndarray, *, last: bool = False) -> np.ndarray:
+        """In place of `push`: the last hidden layer, (steps, channels), from which the scores would be made."""
         network = self._network
         hidden = network.entry(inputs_of(self._windows.push(self._mean.push(energies), last=last)[0]))
         for block in self._trunk:
@@ -104,9 +111,7 @@ class ForwardPass:
         self._frames += len(energies)
         hidden = hidden[: -(-self._frames // STEP) - self._steps]  # The last trunk step may be half empty.
         self._steps += len(hidden)
-        scores = network.exit.weights.T @ _normalised(hidden).T  # The search reads each output's steps together.
-        scores += network.exit.bias[:, None]
-        return scores.T
+        return _normalised(hidden)
 
     def peek(self) -> np.ndarray:
         """The scores that are still owed, as they would be if the speech ended here."""

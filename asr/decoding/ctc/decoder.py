@@ -28,6 +28,7 @@ from lm.text import words as split_words
 
 _NOMINAL_STEP = 0.02  # The search is told this, which sets only the size of its blocks.
 _MOST_TOKENS = 1000
+_ADDED_WORD = 1e-3  # Its probability must be well above that of any word that is spelt out.
 _ALIGNING_BEAMS = 1, 30  # times a grammar's
 
 
@@ -93,7 +94,7 @@ class CtcDecoder:
         spell = speller(self._labels)
         if lost := [word for word in new if not spell(word)]:
             raise InputError(f"the labels cannot spell {lost[0]!r}; write it in the model's own letters")
-        self._use_lm(self._lm.with_words(new))
+        self._use_lm(self._lm.with_words(new, _ADDED_WORD))
 
     def use_grammar(
         self, grammar: GrammarLike | None, *, rule: str | None = None, lists: Lists | None = None

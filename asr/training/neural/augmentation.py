@@ -21,10 +21,15 @@ _LONGEST_ECHO = 100  # frames
 
 
 class Augmenter:
-    """Energies are (frames, BANDS), and speech has a mean total of about 1. Threads may share one."""
+    """Energies are (frames, bands), and speech has a mean total of about 1. Threads may share one."""
 
     def __init__(
-        self, rate: int, recordings: Sequence[np.ndarray], noises: int, rooms: Sequence[np.ndarray] = ()
+        self,
+        rate: int,
+        recordings: Sequence[np.ndarray],
+        noises: int,
+        rooms: Sequence[np.ndarray] = (),
+        bands: int = BANDS,
     ) -> None:
         """`recordings` of noise and the impulse responses of `rooms` are samples at `asr.degrade.RATE`.
 
@@ -32,14 +37,15 @@ class Augmenter:
         """
         rng = np.random.default_rng(0)
         self.rate = rate
-        self._filterbank = mel_filterbank(rate, BANDS)
-        self._centres = band_edges(rate, BANDS)[1:-1]
+        self._bands = bands
+        self._filterbank = mel_filterbank(rate, self._bands)
+        self._centres = band_edges(rate, self._bands)[1:-1]
         clips = Noises(recordings, rng, noises).clips
         self._noises = np.stack([self._energies(clip) for clip in clips])
         self._rooms = [self._energies(room[np.abs(room).argmax() :])[:_LONGEST_ECHO] for room in rooms]
         # A band's energy varies less, the more bins it spans.
         self._spread = (1 + 0.5 * self._filterbank.sum(axis=0)) ** -0.5
-        self._normals = rng.standard_normal((_TABLE_FRAMES, BANDS), _F)
+        self._normals = rng.standard_normal((_TABLE_FRAMES, self._bands), _F)
 
     def degraded(self, energies: np.ndarray, other_speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each change has its own chance, so about a quarter of the speech only gets another microphone."""
@@ -61,18 +67,18 @@ class Augmenter:
         return energies
 
     def _energies(self, samples: np.ndarray) -> np.ndarray:
-        return mel_energies(soxr.resample(samples.astype(_F), RATE, self.rate), self.rate, BANDS)
+        return mel_energies(soxr.resample(samples.astype(_F), RATE, self.rate), self.rate, self._bands)
 
     def _normal(self, frames: int, rng: np.random.Generator) -> np.ndarray:
         return self._normals[rng.integers(_TABLE_FRAMES - frames) :][:frames]
 
     def _equaliser(self, decibels: float, rng: np.random.Generator) -> np.ndarray:
-        knots = np.linspace(0, BANDS - 1, _EQUALISER_KNOTS)
-        return (10 ** (np.interp(np.arange(BANDS), knots, rng.normal(0, decibels, len(knots))) / 10)).astype(_F)
+        knots = np.linspace(0, self._bands - 1, _EQUALISER_KNOTS)
+        return (10 ** (np.interp(np.arange(self._bands), knots, rng.normal(0, decibels, len(knots))) / 10)).astype(_F)
 
     def _noise(self, frames: int, rng: np.random.Generator) -> np.ndarray:
         """One noise, or two together."""
-        noise = np.zeros((frames, BANDS), _F)
+        noise = np.zeros((frames, self._bands), _F)
         for gain in [1, rng.random() ** 2][: 1 + (rng.random() < 0.3)]:
             clip = self._noises[rng.integers(len(self._noises))]
             noise += _F(gain) * clip[rng.integers(len(clip) - frames) :][:frames] * self._equaliser(4, rng)
@@ -94,17 +100,17 @@ class Augmenter:
         """Each band's energy is convolved with the way that it dies away in a room."""
         # In double precision, since quiet frames would drown in the rounding of loud ones.
         echo = scipy.signal.fftconvolve(energies.astype(float), self._decay(rng), axes=0)[: len(energies) - 1]
-        tail = np.vstack([np.zeros(BANDS), np.maximum(echo, 0)], dtype=_F)
+        tail = np.vstack([np.zeros(self._bands), np.maximum(echo, 0)], dtype=_F)
         tail *= np.exp(self._normal(len(energies), rng) * self._spread) * _F(10 ** (-rng.uniform(-5, 12) / 10))
         return self._sum(energies, tail, rng) / _F(1 + tail.sum() / (energies.sum() + 1e-20))
 
     def _decay(self, rng: np.random.Generator) -> np.ndarray:
-        """(frames, BANDS), each band summing to 1: a real room's, sped up, or an exponential, quicker in the highs."""
+        """(frames, bands), each band summing to 1: a real room's, sped up, or an exponential, quicker in the highs."""
         if self._rooms and rng.random() < 0.5:
             room = self._rooms[rng.integers(len(self._rooms))]
             decay = room[np.arange(1, len(room), rng.uniform(1, 3)).astype(int)] + 1e-20
         else:
-            seconds = rng.uniform(0.15, 0.9) * np.linspace(1, 0.6, BANDS)  # to fall by 60 dB
+            seconds = rng.uniform(0.15, 0.9) * np.linspace(1, 0.6, self._bands)  # to fall by 60 dB
             decay = 10 ** (-6 * np.arange(_LONGEST_ECHO)[:, None] / (seconds * FRAMES_PER_SECOND))
         return decay / decay.sum(axis=0, dtype=float)
 
