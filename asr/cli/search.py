@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
     "--threshold",
     "SCORE",
     float,
-    "The least score of a hit: 1 is the most, and 0 is far from the word.  [default: 0.35]",
+    "The least score of a hit, where 1 is the most.  [default: 0.35]",
 )
 @options.output_format("text", "json")
 @options.output

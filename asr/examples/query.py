@@ -120,10 +120,10 @@ def _hits(word: Sequence[Example], heard: Heard, threshold: float) -> list[Hit]:
     scores = matches.scores[lasts] - CANDIDATE
     candidates = lasts[scores >= 0]
     if len(candidates):
-        ends = [
-            np.where(best[candidates] == n, candidates, _best_nearby(own, candidates)) for n, own in enumerate(each)
-        ]
-        odds = [example.log_odds(heard.rows, *own) for example, *own in zip(word, each, ends, strict=True)]
+        odds = []
+        for number, (example, own) in enumerate(zip(word, each, strict=True)):
+            ends = np.where(best[candidates] == number, candidates, _best_nearby(own, candidates))
+            odds.append(example.log_odds(heard.rows, own, ends))
         scores[scores >= 0] = score_of(np.mean(odds, axis=0))
     return [
         Hit(

@@ -168,15 +168,10 @@ class BeamSearch:
 
     def _trace_back(self, back: int) -> list[Segment]:
         """Follow the backpointers from `back` to the start, taking the winner at each fork."""
-        table = self._work.backpointers[["leaf", "end", "previous"]]
-        words = []
-        while back != NO_BACKPOINTER:
-            leaf, end, back = table[back].item()
-            if leaf != NO_LEAF:
-                words.append((int(self.tree.pronunciation[leaf]), end))
-        words.reverse()
-        starts = [0] + [end for _, end in words]
-        return [Segment(word, start, end) for (word, end), start in zip(words, starts, strict=False)]
+        table = self._work.backpointers
+        words = np.empty((int(self._work.progress[0]["step"]) + 1, 3), np.int32)
+        first = _follow_back(table, self.tree.pronunciation, back, words)
+        return list(map(Segment._make, words[first:].tolist()))
 
     def _search(self, steps: int) -> None:
         """Search the first `steps` of those that wait. The rest only inform the acoustic look-ahead, for now."""
@@ -197,6 +192,23 @@ class BeamSearch:
             larger = np.empty(2 * len(table), tokens.BACKPOINTER)
             larger[:used] = table[:used]
             self._work = self._work._replace(backpointers=larger)
+
+
+@kernel
+def _follow_back(table: np.ndarray, pronunciations: np.ndarray, back: int, words: np.ndarray) -> int:
+    """Fill the last rows of `words` with the fields of Segments, and return the first of those."""
+    first = len(words)
+    while back != NO_BACKPOINTER:
+        pointer = table[back]
+        if pointer.leaf != NO_LEAF:
+            if first < len(words):
+                words[first, 1] = pointer.end
+            first -= 1
+            words[first, 0] = pronunciations[pointer.leaf]
+            words[first, 1] = 0
+            words[first, 2] = pointer.end
+        back = pointer.previous
+    return first
 
 
 @kernel

@@ -60,6 +60,8 @@ def adapt(speech: PathLike | Corpus | Iterable[Utterance], model: Model | PathLi
     and added to the `problems` of a Corpus.
     """
     model = Model.load(model)
+    if model.ctc:
+        raise InputError("adapting needs a GMM; give a model that was trained without --ctc")
     if (adaptive := model.acoustic.adaptive) is None:
         raise InputError("the model is from before adaptive training; adapt the finished one")
     if isinstance(speech, str | os.PathLike):

@@ -67,7 +67,7 @@ class CtcDecoder:
         word_penalty: float = 0.0,
         unknown_word: float = -10.0,
         unknown_letter: float = -1.0,
-        beam: float = 14.0,
+        beam: float = 11.0,
         lattice_beam: float = 6.0,
     ) -> None:
         if not 0 < step < 1:

@@ -12,7 +12,7 @@ from asr.search.beam import Segment
 from lm.jit import kernel
 
 # For the `predictors`. `benchmarks/ctc.py` fits them on wav2vec2's scores, and measures them on other speech.
-CONFIDENCE_WEIGHTS = np.array([0.0, -0.6, -1.0, -1.0])
+CONFIDENCE_WEIGHTS = np.array([2.65, -0.89, -2.03, -2.77])
 _LEAST_DOUBT = 1e-3
 _FIRST_LETTER = len(FILLERS)
 

@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
 
 
 def find_candidates(speech: Sequence[Speech], projection: Dense) -> list[Candidates]:
-    """Each cut is sought among other speakers. A candidate is true if it and the same words hold each other's middle."""
+    """Each cut is sought among other speakers. A true candidate and the same words hold each other's middle."""
     rng = np.random.default_rng(0)
     features = [np.pad(projected(each.hidden, projection), ((0, MARGIN), (0, 0))) for each in speech]
     speakers = np.array([each.speaker for each in speech])
