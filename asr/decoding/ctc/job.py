@@ -23,6 +23,7 @@ from lm.grammar import Grammar
 from lm.model import NgramModel
 
 _WIDER = 4  # A grammar has few paths, and may need unlikely letters, so its beam is this many times dictation's.
+_GREEDY_BEAM = 10.0  # The look-ahead charges for letters, and must not prune the likeliest.
 # A command is as likely wrong as right if this share of its letters differ from the greedy ones.
 _EVEN_ODDS = 0.25
 _STEEPNESS = 25
@@ -43,7 +44,8 @@ class Reader(NamedTuple):
         if lm is not None and settings.decoding == "search":
             return cls(ngram_prior(lm, labels, settings.word_penalty, unknown), settings)
         correct = Corrector(lm) if lm is not None and settings.decoding == "corrected" else None
-        return cls(free_prior(labels), dataclasses.replace(settings, word_penalty=0.0), correct)
+        own = dataclasses.replace(settings, beam=_GREEDY_BEAM / settings.lm_weight, word_penalty=0.0)
+        return cls(free_prior(labels), own, correct)
 
     @classmethod
     def for_grammar(cls, labels: Labels, grammar: Grammar, settings: SearchSettings, owner: str) -> "Reader":
