@@ -18,7 +18,7 @@ def test_the_manual_lists_every_notebook():
     listed = re.findall(
         r"\(\.\./notebooks/(.+?)\)", (FOLDER.parent / "docs" / "teaching.md").read_text(encoding="utf-8")
     )
-    assert listed == sorted(path.name for path in FOLDER.glob("*.ipynb")) and len(listed) == 7
+    assert listed == sorted(path.name for path in FOLDER.glob("*.ipynb")) and len(listed) == 8
 
 
 @each_notebook
@@ -32,6 +32,9 @@ def test_it_is_saved_small_with_pictures_and_solutions_but_no_audio(path):
         "\n".join(cell.source for cell in notebook.cells).split("## Exercises")[1].split("## Solutions")
     )
     assert re.findall(r"^(\d)\. ", exercises, re.M) == re.findall(r"^\*\*(\d)\.", solutions, re.M) == ["1", "2", "3"]
+    first = next(place for place, cell in enumerate(notebook.cells) if cell.source.startswith("## Solutions"))
+    tagged = [place for place, cell in enumerate(notebook.cells) if "solution" in cell.metadata.get("tags", ())]
+    assert tagged == list(range(first, len(notebook.cells)))
 
 
 @each_notebook
