@@ -30,6 +30,7 @@ class Workers:
     submit: Callable[..., Any]  # (function, item) -> future
     share: Callable[[Any], Any]  # sends a function and all that it holds to the workers, once
     count: int
+    remote: Callable[..., Any] | None = None  # (function, futures...) -> future, on a worker that has their results
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like the built-in. Only a few results are ever waiting, so memory does not grow with the items."""
@@ -41,6 +42,24 @@ class Workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+    def sum(self, function: Callable[[Item], Result], items: Iterable[Item], add: Callable[..., Result]) -> Result:
+        """The function's results, added in a fixed tree. A cluster's workers add, and send back only the total."""
+        if self.remote is None:
+            return _in_a_tree(add, self.map(function, items))
+        shared = self.share(function)
+        return _in_a_tree(functools.partial(self.remote, add), (self.submit(shared, item) for item in items)).result()
+
+
+def _in_a_tree(add: Callable[..., Any], values: Iterable[Any]) -> Any:
+    """Pairs, then pairs of pairs and so on. It holds only one partial sum of each size."""
+    partial = []
+    for count, value in enumerate(values, 1):
+        partial.append(value)
+        while count % 2 == 0:
+            partial[-2:] = [add(*partial[-2:])]
+            count //= 2
+    return functools.reduce(add, partial)
 
 
 class _OneBlasThread:
@@ -126,7 +145,8 @@ def _cluster(address: str) -> Iterator[Workers]:
             return client.submit(_Parcel, cloudpickle.dumps(function), pure=False)
 
     with client, one_blas_thread():
-        yield Workers(functools.partial(client.submit, _call, pure=False), share, sum(client.nthreads().values()))
+        remote = functools.partial(client.submit, pure=False)
+        yield Workers(functools.partial(remote, _call), share, sum(client.nthreads().values()), remote)
 
 
 @dataclass

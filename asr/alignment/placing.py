@@ -18,7 +18,7 @@ from asr.features.recordings import Recording
 from asr.model import Model
 from asr.text.tokens import Token
 
-_SURE = 0.7  # One clear utterance in twenty has a word with less confidence.
+_SURE = 0.6  # About one clear utterance in thirty has a word with less confidence.
 
 
 class Speech(NamedTuple):

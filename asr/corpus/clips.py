@@ -1,9 +1,11 @@
 """Lists of clips as the Python API is given them, and what messages call each."""
 
+import contextlib
 import numbers
 import os
 from collections.abc import Iterable, Iterator
 
+from asr.audio.reading import duration_of
 from asr.corpus import Corpus, Utterance, read_inputs
 from asr.corpus.given import Audio
 from lm.errors import InputError
@@ -34,3 +36,14 @@ def name_of(audio: Audio, number: int) -> str:
     if isinstance(audio, Utterance):
         return audio.origin
     return os.fspath(audio) if isinstance(audio, str | os.PathLike) else f"array {number + 1}"
+
+
+def require_at_most(hours: float, utterances: Iterable[Utterance], purpose: str) -> None:
+    """Refuse too much audio by its files' headers, before the work starts. A pipe or a bad file counts for nothing."""
+    seconds = 0.0
+    for each in utterances:
+        with contextlib.suppress(InputError):
+            end = each.end if each.end is not None else duration_of(each.audio) if each.audio.is_file() else 0
+            seconds += max(0.0, end - (each.start or 0))
+        if seconds > 3600 * hours:
+            raise InputError(f"there are over {hours:g} hours {purpose}")

@@ -31,8 +31,8 @@ def power_spectrum(windows: np.ndarray) -> np.ndarray:
     emphasised = padded[:, :length]
     np.subtract(windows[:, 1:], PREEMPHASIS * windows[:, :-1], out=emphasised[:, 1:])
     emphasised -= (1 - PREEMPHASIS) * windows.mean(axis=1, keepdims=True)
-    emphasised *= _taper(length)
-    spectrum = np.fft.rfft(padded)
+    emphasised *= _taper(length) * padded.shape[1]
+    spectrum = np.fft.rfft(padded, norm="forward")  # Unless it has to scale, numpy works in double precision.
     return np.square(spectrum.real) + np.square(spectrum.imag)
 
 

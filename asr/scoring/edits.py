@@ -1,15 +1,20 @@
 """The cheapest way to edit one sequence of words into another, with sclite's costs and its choice among ties."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 SUBSTITUTION_COST = 4
 GAP_COST = 3  # An insertion or a deletion.
-_MIN_BLOCK_ROWS = 128
+_MIN_BLOCK_ROWS = 256
+_MOST_CELLS = 10**8  # of a table that is filled whole: about an hour of speech
+_SURE_RUN = 6  # words in a row that agree
+_SHORTEST_PART, _LONGEST_PART = 50, 2000  # words
 
 Row = NDArray[np.int32]
 
@@ -31,7 +36,27 @@ class Pair(NamedTuple):
 
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
-    """Align two sequences by dynamic programming.
+    """Align two sequences. Very long ones are taken in parts, since the work grows with the square of their length."""
+    cuts = _cuts(reference, hypothesis) if len(reference) * len(hypothesis) > _MOST_CELLS else ()
+    parts = itertools.pairwise([(0, 0), *cuts, (len(reference), len(hypothesis))])
+    return [pair for (a, b), (c, d) in parts for pair in _align(reference[a:c], hypothesis[b:d])]
+
+
+def _cuts(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Places in both, amid runs of agreement on the path of fewest edits, which is far quicker to find."""
+    numbers: dict[str, int] = {}
+    said, heard = ([numbers.setdefault(word, len(numbers)) for word in side] for side in (reference, hypothesis))
+    latest = 0
+    for edit in Levenshtein.opcodes(said, heard, score_hint=len(said) // 10):
+        half = min(edit.src_end - edit.src_start, edit.dest_end - edit.dest_start) // 2
+        is_sure = edit.tag == "equal" and 2 * half >= _SURE_RUN
+        if edit.src_start + half - latest >= (_SHORTEST_PART if is_sure else _LONGEST_PART):
+            latest = edit.src_start + half
+            yield latest, edit.dest_start + half
+
+
+def _align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
+    """By dynamic programming.
 
     Cell (i, j) of the table is the cost of editing the first i reference words into the first j hypothesis words.
     An hour of speech has 10^8 cells, so only each block's first row is kept, and the way back fills the rest again.

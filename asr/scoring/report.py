@@ -14,7 +14,7 @@ from lm.text import words
 
 log = logging.getLogger(__name__)
 
-MAX_WORDS = 100_000  # In one transcript: about ten hours. The time to align grows with the square of this.
+MAX_WORDS = 100_000  # In one transcript: about ten hours.
 _IDS_SHOWN = 20
 
 
@@ -141,7 +141,9 @@ def _score_one(name: str, reference: str, hypothesis: str) -> UtteranceScore:
     said_text = " ".join(said)
     heard_text = " ".join(heard)
     pairs = tuple(align_words(said, heard))
-    return UtteranceScore(name, pairs, len(said_text), Levenshtein.distance(said_text, heard_text))
+    # The letters of the wrong words bound the distance, which saves most of the work for a long transcript.
+    most = sum(1 + max(len(word or "") for word in pair) for pair in pairs if pair.reference != pair.hypothesis)
+    return UtteranceScore(name, pairs, len(said_text), Levenshtein.distance(said_text, heard_text, score_cutoff=most))
 
 
 def _per_cent(errors: int, total: int) -> float:

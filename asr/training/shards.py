@@ -24,7 +24,9 @@ from lm.errors import InputError
 from lm.files import replacing
 from lm.text import words
 
-WORDS_PER_SHARD = 1500  # about nine minutes of speech
+WORDS_PER_SHARD = 1500  # the least: about nine minutes of speech
+_MOST_WORDS_PER_SHARD = 30_000  # which takes about 1 GB in a worker
+_ENOUGH_SHARDS = 400  # to keep a large cluster busy. Each more is another set of sums to add.
 LONGEST_SECONDS = 300
 SPEEDS = (1.0, 0.9, 1.1)  # Speed perturbation: playing the speech slower and faster gives three times the voices.
 
@@ -81,7 +83,8 @@ def divide(utterances: Sequence[Utterance]) -> Iterator[list[list[Utterance]]]:
     """The voices of each shard. They depend neither on the order of the rows nor on the number of workers."""
     voices = [[utterances[i] for i in group] for group in group_by_voice(utterances)]
     sizes = offsets([sum(len((utterance.text or "").split()) + 2 for utterance in voice) for voice in voices])
-    for _, numbers in itertools.groupby(range(len(voices)), key=lambda number: sizes[number] // WORDS_PER_SHARD):
+    each = min(max(WORDS_PER_SHARD, sizes[-1] // _ENOUGH_SHARDS), _MOST_WORDS_PER_SHARD)
+    for _, numbers in itertools.groupby(range(len(voices)), key=lambda number: sizes[number] // each):
         yield [voices[number] for number in numbers]
 
 

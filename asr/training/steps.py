@@ -1,7 +1,6 @@
 """One step of the recipe: an E-step that sums statistics over the shards, and an M-step that gives new parameters."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -74,7 +73,7 @@ class Trainer:
         share = min(1, step.data.hours / self.hours)
         work = partial(expect, parameters=parameters, collect=collect, realign=step.realign, share=share)
         shards = [shard.at_speed(speed) for shard in self.shards for speed in step.data.speeds]
-        statistics, fit = functools.reduce(add, self.workers.map(work, shards))
+        statistics, fit = self.workers.sum(work, shards, add)
         if step.realign:
             if fit.frames == 0:
                 raise InputError("no utterance could be aligned with its text; check that transcripts and audio match")

@@ -13,6 +13,7 @@ from asr.activity.detectors import Detector
 from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import Smoother, Smoothing, speech_frames
 from asr.corpus import Utterance
+from asr.corpus.clips import require_at_most
 from asr.corpus.rttm import Turn, read_rttm
 from asr.features.framing import FRAMES_PER_SECOND
 from asr.model import Model
@@ -125,13 +126,9 @@ def _estimated_errors(
 
 
 def _probabilities(utterances: Sequence[Utterance], detector: Detector) -> list[np.ndarray]:
-    found = []
-    frames = 0
-    for utterance in utterances:
-        found.append(speech_probabilities(utterance, detector=detector))
-        if (frames := frames + len(found[-1])) > MOST_HOURS * 3600 * FRAMES_PER_SECOND:
-            raise InputError(f"there are over {MOST_HOURS} hours to tune on; give less, since half an hour is plenty")
-    if not frames:
+    require_at_most(MOST_HOURS, utterances, "to tune on; give less, since half an hour is plenty")
+    found = [speech_probabilities(utterance, detector=detector) for utterance in utterances]
+    if not sum(map(len, found)):
         raise InputError("there is no audio to tune on; give some recordings")
     return found
 

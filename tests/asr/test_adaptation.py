@@ -108,3 +108,9 @@ def test_adapt_refuses_too_little_speech_and_its_own_folder(toy_model, tmp_path,
     result = run_asr("adapt", tmp_path / "short.wav", "--model", toy_model, "--output", tmp_path / "new")
     assert result.exit_code == 1 and "give a few minutes" in result.stderr
     assert run_asr("adapt", tmp_path / "short.wav", "--model", toy_model, "--output", toy_model).exit_code == 2
+
+
+def test_too_much_audio_is_refused_before_it_is_read(sample, monkeypatch):
+    monkeypatch.setattr("asr.training.adaptation._gather", None)
+    with pytest.raises(asr.InputError, match="over 3 hours"):
+        asr.adapt([asr.corpus.Utterance(str(n), sample, start=0, end=3600) for n in range(4)])

@@ -61,6 +61,23 @@ def test_a_cluster_gives_the_same_model_and_words_even_if_a_worker_dies(cluster,
     assert contents(tmp_path / "remote") == contents(tmp_path / "local")
 
 
+def test_the_bytes_that_reach_the_client_do_not_grow_with_the_shards(cluster):
+    from distributed import Client
+
+    def sent(dask_worker):
+        return sum(each["total"] for each in dask_worker.transfer_outgoing_log if each["who"] is None)
+
+    def sums(seed):
+        return np.random.default_rng(seed).random(100_000, np.float32)
+
+    received = []
+    with open_workers(scheduler=cluster[0]) as remote, open_workers(1) as local, Client(cluster[0]) as client:
+        for shards in 5, 50:
+            np.testing.assert_array_equal(*(each.sum(sums, range(shards), np.add) for each in (remote, local)))
+            received.append(sum(client.run(sent).values()))
+    assert np.diff([0, *received]) == pytest.approx([400_000, 400_000], rel=0.01)
+
+
 def test_a_cluster_decodes_with_the_network(cluster, run_asr, sample, said):
     decode = "decode", sample, "--scorer", "hybrid", "--format", "json"
     remote = run_asr(*decode, "--scheduler", cluster[0]).stdout

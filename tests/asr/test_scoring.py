@@ -1,6 +1,7 @@
 import random
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from asr.scoring import score
@@ -84,3 +85,15 @@ def test_words_heard_in_silence_are_errors():
 def test_an_endless_transcript_is_refused():
     with pytest.raises(InputError, match="split it"):
         score({"u": "a " * (MAX_WORDS + 1)}, {"u": "a"})
+
+
+@pytest.mark.parametrize("wrong", [0.1, 0.4])
+def test_a_long_transcript_scores_in_parts_as_it_does_whole(wrong, monkeypatch):
+    rng = np.random.default_rng(0)
+    said = [f"w{number}" for number in rng.zipf(1.3, 3000) % 500]
+    changes = ([[word], [], ["x"], ["w1", word]][rng.choice(4, p=[1 - wrong, *[wrong / 3] * 3])] for word in said)
+    texts = {"a": " ".join(said)}, {"a": " ".join(word for change in changes for word in change)}
+    whole = score(*texts)
+    monkeypatch.setattr("asr.scoring.edits._MOST_CELLS", 0)
+    parts = score(*texts)
+    assert parts.utterances == whole.utterances and whole.wer > 50 * wrong
