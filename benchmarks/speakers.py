@@ -2,9 +2,12 @@
 
     python benchmarks/speakers.py DATA DEV_CLEAN_MANIFEST JOB...
 
-The jobs are trials, codecs, noises, speed, phrases, talks, meetings, words and long.
+The jobs are trials, strangers, codecs, noises, speed, phrases, talks, interviews, meetings, words and long.
 """
 
+import collections
+import contextlib
+import dataclasses
 import itertools
 import subprocess
 import sys
@@ -15,11 +18,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from measuring import ASR, measure, wer
+from scipy.optimize import linear_sum_assignment
 from staging import RATE, rows_of, samples_of, write_joined
 
 import asr
 from asr._support.parallel import one_blas_thread
+from asr.alignment.scripts import Script
 from asr.corpus import read_corpus
+from asr.corpus.passages import Passage
 from asr.corpus.rttm import Turn, read_rttm
 from asr.degrade import add_noise, telephone, through_mp3
 from asr.speakers.trials import Tradeoff, read_trials, report, run_trials
@@ -42,8 +48,38 @@ def clips_of(listed: list) -> list:
 def trials(data: Path, manifest: Path, _: Path) -> None:
     listed = listed_trials(data, manifest)
     print(report(listed, run_trials(listed, verifier := asr.Verifier(), jobs=1)))
+    long = [x for x in listed if min(soundfile.info(clip.audio).duration for clip in x[:2]) >= 3]
+    print("Clips of 3 s or more:", report(long, run_trials(long, verifier, jobs=1)))
     calls = {clip: verifier.enroll(telephone(samples_of(clip.audio)), sample_rate=8000) for clip in clips_of(listed)}
     print("By telephone:", report(listed, [verifier.compare([calls[x.enrol]], calls[x.test]) for x in listed]))
+
+
+def strangers(data: Path, *_: Path) -> None:
+    """Every pair of clips in corpora whose speakers share their equipment. Owners count if both clips last 3 s."""
+    verifier = asr.Verifier()
+    an4 = [each for part in ("test", "train") for each in read_corpus(data / f"an4/{part}.tsv").utterances[::3]]
+    accents = read_corpus(data / "accents/dev.tsv").utterances
+    for name, clips, who in ("AN4", an4, lambda x: x.speaker), ("accents", accents, lambda x: x.id[:5]):
+        heard = []
+        for clip in clips:
+            with contextlib.suppress(asr.InputError):  # too short
+                heard.append((verifier.enroll(clip), who(clip), soundfile.info(clip.audio).duration))
+        rows = [
+            (
+                *dataclasses.astuple(verifier.compare([a[0]], b[0]))[:2],
+                a[1] == b[1],
+                a[1][0] == b[1][0],
+                min(a[2], b[2]),
+            )
+            for a, b in itertools.combinations(heard, 2)
+        ]
+        scores, accepted, same, one_sex, seconds = map(np.array, zip(*rows, strict=True))
+        print(
+            f"{name}: EER {Tradeoff.of(scores, same).equal_error_rate:.1%}; {accepted[~same].mean():.1%} of strangers",
+            end="",
+        )
+        print(f" ({accepted[~same & one_sex].mean():.1%} of the same sex)" * (name == "AN4"), end="")
+        print(f", and {accepted[same & (seconds >= 3)].mean():.1%} of owners pass")
 
 
 def codecs(data: Path, manifest: Path, folder: Path) -> None:
@@ -187,6 +223,27 @@ def talks(data: Path, manifest: Path, folder: Path) -> None:
     print(f"Eight utterances of one chapter come out as one speaker for {ones} of {len(alone)} readers")
 
 
+def interviews(data: Path, *_: Path) -> None:
+    """Each line of a `.turns` file is a speaker's letter and their words, which our aligner times."""
+    aligner = asr.Aligner()
+    for path in sorted(data.glob("spontaneous/*.turns")):
+        lines = [line.split(":", 1) for line in path.read_text(encoding="utf-8").splitlines() if ":" in line]
+        script = Script([Passage(text, who) for who, text in lines], timed=False)
+        timed = [word for word in aligner.align(path.with_suffix(".mp3"), script).words if word.start is not None]
+        turns = asr.diarize(path.with_suffix(".mp3"))
+        pairs = collections.Counter()
+        for word in timed:
+            middle = (word.start + word.end) / 2
+            nearest = min(turns, key=lambda turn, time=middle: max(turn.start - time, time - turn.end))
+            pairs[lines[word.passage][0].strip(), nearest.speaker] += 1
+        people, found = (sorted(set(side)) for side in zip(*pairs, strict=True))
+        table = np.array([[pairs[one, other] for other in found] for one in people])
+        right = table[linear_sum_assignment(-table)].sum() / len(timed)
+        print(
+            f"{path.stem}: {len({turn.speaker for turn in turns})} speakers; {right:.1%} of words go to the right one"
+        )
+
+
 def meetings(data: Path, *_: Path) -> None:
     files = sorted(data.glob("ami/*.flac"))
     compare(files, [read_rttm(path.with_suffix(".rttm")) for path in files], 0.0)
@@ -218,8 +275,10 @@ def long(data: Path, manifest: Path, folder: Path) -> None:
         )
 
 
+JOBS = trials, strangers, codecs, noises, speed, phrases, talks, interviews, meetings, words, long
+
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (trials, codecs, noises, speed, phrases, talks, meetings, words, long)}
+    jobs = {job.__name__: job for job in JOBS}
     for chosen in sys.argv[3:]:
         with tempfile.TemporaryDirectory() as scratch:
             jobs[chosen](Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))

@@ -171,13 +171,13 @@ def matcher(manifests: tuple[Path, ...], output: Path, jobs: int | None) -> None
 
 @main.command("speaker-model")
 @click.argument("manifests", metavar="MANIFEST...", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--noise", type=click.Path(exists=True, path_type=Path), required=True, help="A folder of noise and music."
-)
+@click.option("--sources", type=click.Path(exists=True, path_type=Path), required=True, help="As for `english`.")
+@click.option("--work", type=_PATH, required=True, help="A folder for the checkpoint.")
 @click.option("--output", "-o", type=_PATH, required=True, help="The model's file.")
+@click.option("--updates", type=click.IntRange(1), default=14_000, show_default=True, help="Of the network.")
 @options.jobs
 def speaker_model(**arguments: Any) -> None:
-    """Build the bundled speaker model from LibriSpeech's manifests."""
+    """Rebuild the bundled speaker model's network, from LibriSpeech's manifests and other voices."""
     from corpora_scripts.speaker_model import build_speaker_model
 
     build_speaker_model(**arguments)

@@ -113,7 +113,7 @@ def _own_members(owner: type) -> Iterator[tuple[str, str]]:
             default = f" = {ast.unparse(node.value)}" if node.value and not isinstance(node.value, ast.Call) else ""
             comment = lines[(node.end_lineno or node.lineno) - 1].partition("  # ")[2]
             yield name, f"`{name}: {ast.unparse(node.annotation)}{default}`" + (comment and f": {comment}")
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, ast.FunctionDef) and f"{node.name}.setter" not in map(ast.unparse, node.decorator_list):
             description = " ".join((ast.get_docstring(node) or MISSING).split())
             yield node.name, f"`{_signature(node, node.name)}`: {description}"
 

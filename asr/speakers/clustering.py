@@ -1,36 +1,65 @@
-"""Spectral clustering: windows that are each other's neighbours form a graph, whose loose parts are the voices."""
+"""Clustering windows by voice: first into too many clusters, which are joined while they seem to be one speaker."""
 
 import numpy as np
-import scipy.linalg
+from scipy.cluster import hierarchy
 
-from asr.speakers.embedding import unit
+# These were chosen on talks staged from held-out training speakers, and on calls.
+SAME_SPEAKER = 0.7  # the least likeness at which two clusters are joined
+_LEAST_BLOCKS = 8  # A cluster with fewer joins the one most like it.
+_BLOCKS_A_CLUSTER = 18
+_MOST_CLUSTERS = 20
+_OVERLAP = 8  # windows in a row, which share so much of their speech that they count as one
 
-_NEIGHBOURS = 6
-_NEIGHBOUR_SHARE = 0.06
-_LOOSE = 0.25  # Eigenvalues below this count as parts of the graph.
-_KMEANS_STARTS = 5
+
+def too_many_clusters(embeddings: np.ndarray, least: int) -> np.ndarray:
+    """A label from 0 for each window, by Ward's method on every second one."""
+    if len(embeddings) < 3:
+        return np.zeros(len(embeddings), int)
+    count = max(least, int(np.clip(len(embeddings) / _BLOCKS_A_CLUSTER, 2, _MOST_CLUSTERS)))
+    labels = hierarchy.fcluster(hierarchy.linkage(embeddings[::2], "ward"), count, "maxclust")
+    return labels.repeat(2)[: len(embeddings)] - 1
 
 
-def spectral_clusters(embeddings: np.ndarray, least: int = 1) -> np.ndarray:
-    """A label for each of a sequence of half-overlapping windows.
+def cluster_sums(embeddings: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.array([embeddings[labels == label].sum(axis=0) for label in range(labels.max() + 1)])
 
-    A graph in k separate parts has k zero eigenvalues, and one in k loosely joined parts has k small ones.
+
+def join(embeddings: np.ndarray, labels: np.ndarray, least: int) -> np.ndarray:
+    """New labels from 0, after joining the likest clusters over and over. At least `least` remain."""
+    sums = cluster_sums(embeddings, labels).astype(float)
+    products = sums @ sums.T
+    sizes = np.bincount(labels).astype(float)
+    group = np.arange(len(sizes))
+    while len(sizes) > least:
+        likeness = _likeness(products, sizes)
+        one, other = divmod(int(likeness.argmax()), len(sizes))
+        if sizes.min() < _LEAST_BLOCKS:
+            one = int(sizes.argmin())
+            other = int(likeness[one].argmax())
+        elif likeness[one, other] < SAME_SPEAKER:
+            break
+        products[other] += products[one]
+        products[:, other] += products[:, one]
+        sizes[other] += sizes[one]
+        kept = np.arange(len(sizes)) != one
+        products = products[kept][:, kept]
+        sizes = sizes[kept]
+        group[group == one] = other
+        group -= group > one
+    return group[labels]
+
+
+def _likeness(products: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The cosine that each two clusters would have with endless speech, from the dot products of their sums.
+
+    A window is its voice plus noise, and a short cluster's mean keeps some of that. Left in, the noise would part a
+    speaker who says little from themselves, or ask for a threshold at which two who share a line are one.
     """
-    count = len(embeddings)
-    index = np.arange(len(embeddings))
-    cosines = embeddings @ embeddings.T
-    cosines[np.abs(index[:, None] - index) <= 1] = -1  # Windows that share frames are alike for that reason alone.
-    # In a short recording, more neighbours than a voice has windows to offer would tie it to the other voices.
-    neighbours = max(2, min(_NEIGHBOURS, (count - 4) // 3), round(_NEIGHBOUR_SHARE * count))
-    nearest = np.argsort(-cosines, axis=1)[:, :neighbours]
-    links = np.zeros((count, count))
-    links[index[:, None], nearest] = 1
-    links = links + links.T
-    scale = links.sum(axis=1) ** -0.5
-    values, vectors = scipy.linalg.eigh(np.eye(count) - scale[:, None] * links * scale)
-    clusters = min(count, max(least, int((values < _LOOSE).sum())))
-    if clusters == 1:
-        return np.zeros(count, int)
-    from sklearn.cluster import KMeans  # It takes half a second to import.
-
-    return KMeans(clusters, n_init=_KMEANS_STARTS, random_state=0).fit_predict(unit(vectors[:, :clusters]))
+    means = products / np.outer(sizes, sizes)
+    squares = means.diagonal()
+    noisiness = 1 / np.maximum(sizes / _OVERLAP, 1)
+    noise = min(0.9, (sizes @ (1 - squares)) / max(1, sizes @ (1 - noisiness)))
+    distances = squares[:, None] + squares - 2 * means - noise * (noisiness[:, None] + noisiness)
+    likeness = 1 - distances / (2 * (1 - noise))
+    np.fill_diagonal(likeness, -np.inf)
+    return likeness

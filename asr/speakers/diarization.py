@@ -1,7 +1,7 @@
 """`asr.diarize`: who spoke when.
 
-The speech is taken a few minutes at a time, so that the cost grows only with its length. Each section is clustered and
-resegmented alone, and then all the sections' clusters are linked into speakers.
+The speech is taken a few minutes at a time, so that the cost grows only with its length. Each section is clustered
+alone, and then all the sections' clusters are joined and linked into speakers, as many as are asked for.
 """
 
 import itertools
@@ -10,26 +10,24 @@ import logging
 import numpy as np
 
 from asr._support.parallel import one_blas_thread
-from asr.acoustic.gmm.mixtures import with_squares
 from asr.activity.detectors import Detector
 from asr.activity.segments import Segment, segments_of
 from asr.corpus.given import Audio, start_of
 from asr.corpus.rttm import Turn
 from asr.features.framing import FRAMES_PER_SECOND
-from asr.speakers.clustering import spectral_clusters
-from asr.speakers.embedding import Embedder, offsets_of, shares, supervectors, unit
-from asr.speakers.features import ROWS_PER_SECOND, STRIDE, Speech, is_narrow, read_speech
+from asr.speakers.clustering import join, too_many_clusters
+from asr.speakers.features import STRIDE, Speech, read_speech
 from asr.speakers.linking import link
 from asr.speakers.model import SpeakerModel
 from asr.speakers.resegmentation import resegment
+from asr.speakers.windows import Blocks, window_embeddings
 from lm.errors import InputError
 from lm.files import PathLike
 
 log = logging.getLogger(__name__)
 
-_BLOCK = 12  # the most rows in a block, the unit that gets a speaker
-_HOP = 3  # blocks between windows; a window is two hops
 _SECTION = 1000  # blocks
+_ROUNDS = 2  # of joining and resegmenting
 
 
 def name_of(number: int) -> str:
@@ -68,66 +66,29 @@ def turns_in(speech: Speech, segments: list[Segment], model: SpeakerModel, speak
     """The segments, cut where the speaker changes."""
     if not len(speech.rows):
         return [Turn(each.start, each.end, name_of(0)) for each in segments]
-    edges = _block_edges(speech.frames)
-    before = speech.frames[edges[1:-1] - 1] + STRIDE
-    after = speech.frames[edges[1:-1]]
-    pauses = _pauses(speech, edges)
-    voices = list[tuple[np.ndarray, float]]()
-    clusters = []
-    for blocks in np.array_split(np.arange(len(edges) - 1), 1 + len(edges) // _SECTION):
-        own = edges[blocks[0] : blocks[-1] + 2]
-        rows = speech.rows[own[0] : own[-1]]
-        sizes = np.diff(own)
-        labels = _cluster(rows, sizes, pauses[blocks], model, speakers or 1)
-        clusters.append(len(voices) + labels)
-        for label in range(labels.max() + 1):
-            said = rows[np.repeat(labels == label, sizes)]
-            voices.append((model.extractor.embed(said), len(said) / ROWS_PER_SECOND))
-    speaker = link(voices, model, speakers, is_narrow(speech.rows))[np.concatenate(clusters)]
+    blocks = Blocks.of(speech)
+    bounds = np.linspace(0, len(blocks.ties), 2 + len(blocks.ties) // _SECTION).astype(int)
+    sections = [blocks.part(first, end) for first, end in itertools.pairwise(bounds)]
+    embeddings = np.concatenate([window_embeddings(speech, each, model) for each in sections])
+    least = speakers or 1
+    clusters = clusters_of(embeddings, blocks.ties, bounds, least)
+    speaker = link(speech, blocks.edges, clusters, model, speakers) if clusters.any() else clusters
     changes = np.flatnonzero(np.diff(speaker))
-    times = (before + after)[changes] / 2 / FRAMES_PER_SECOND
+    rows = blocks.edges[1:-1][changes]
+    times = (speech.frames[rows - 1] + STRIDE + speech.frames[rows]) / 2 / FRAMES_PER_SECOND
     return _cut(segments, times, speaker[[0, *(changes + 1)]].tolist())
 
 
-def _block_edges(frames: np.ndarray) -> np.ndarray:
-    """The row at which each block starts, and the end. No block spans a gap in the speech."""
-    runs = [0, *(np.flatnonzero(np.diff(frames) > STRIDE) + 1), len(frames)]
-    starts = (np.linspace(a, b, -((a - b) // _BLOCK), endpoint=False) for a, b in itertools.pairwise(runs))
-    return np.concatenate([*starts, [len(frames)]]).astype(int)
-
-
-def _pauses(speech: Speech, edges: np.ndarray) -> np.ndarray:
-    """For each block, the seconds without speech between the middle of the one before and its own."""
-    middles = speech.frames[(edges[:-1] + edges[1:]) // 2]
-    return np.diff(np.cumsum(speech.probabilities < 0.5)[middles], prepend=0) / FRAMES_PER_SECOND
-
-
-def _cluster(rows: np.ndarray, sizes: np.ndarray, pauses: np.ndarray, model: SpeakerModel, least: int) -> np.ndarray:
-    """A label for each block. Within a recording the microphone is a clue, so the views that keep it are used."""
-    views = [_embeddings(each, rows, sizes) for each in (model.extractor.mel, model.extractor.linear)]
-    blocks, windows = (unit(np.hstack(own)) for own in zip(*views, strict=True))
-    nearest_window = (np.arange(len(sizes)) - _HOP // 2) // _HOP
-    first = spectral_clusters(windows, least).take(nearest_window, mode="clip")
-    labels = resegment(blocks, first, pauses)
-    return labels if labels.max() + 1 >= least else np.unique(first, return_inverse=True)[1]
-
-
-def _embeddings(embedder: Embedder, rows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each block and of each window. A window's statistics are the sums of its blocks'."""
-    features = embedder.view.features(rows)
-    filled = np.arange(_BLOCK) < sizes[:, None]
-    weights, padded = (np.zeros((*filled.shape, size), np.float32) for size in embedder.background.means.shape)
-    weights[filled] = shares(embedder.background, with_squares(features))
-    padded[filled] = features
-    counts = weights.sum(axis=1)
-    offsets = offsets_of(embedder.background, counts, weights.transpose(0, 2, 1) @ padded)
-
-    def windowed(values: np.ndarray) -> np.ndarray:
-        hops = np.array([values[first : first + _HOP].sum(axis=0) for first in range(0, len(values), _HOP)])
-        return hops[:-1] + hops[1:] if len(hops) > 1 else hops
-
-    windows = supervectors(windowed(counts), windowed(offsets))
-    return embedder.project(supervectors(counts, offsets)), embedder.project(windows)
+def clusters_of(embeddings: np.ndarray, ties: np.ndarray, bounds: np.ndarray, least: int) -> np.ndarray:
+    """A label for each block. The sections lie between the `bounds`."""
+    labels = np.zeros(len(ties), int)
+    for own in itertools.starmap(slice, itertools.pairwise(bounds)):
+        found = resegment(embeddings[own], too_many_clusters(embeddings[own], least), ties[own], least)
+        found = resegment(embeddings[own], join(embeddings[own], found, least), ties[own], least)
+        labels[own] = found + labels[: own.start].max(initial=-1) + 1
+    for _ in range(_ROUNDS):
+        labels = resegment(embeddings, join(embeddings, labels, least), ties, least)
+    return labels
 
 
 def _cut(segments: list[Segment], changes: np.ndarray, speakers: list[int]) -> list[Turn]:

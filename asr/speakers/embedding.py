@@ -17,6 +17,7 @@ from asr.speakers.features import COLUMNS
 
 RELEVANCE = 2.0  # rows that a Gaussian must see before its mean moves halfway
 _ROWS_PER_BLOCK = 1024
+_DVECTOR_WEIGHT = np.float32(2)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -108,6 +109,10 @@ class Extractor:
     def embedders(self) -> tuple[Embedder, ...]:
         return self.mel, self.linear, self.centred_mel, self.centred_linear
 
+    @property
+    def size(self) -> int:
+        return sum(each.projection.shape[1] for each in self.embedders)
+
     def embed(self, rows: np.ndarray) -> np.ndarray:
         return joined([each.embed(rows) for each in self.embedders])
 
@@ -115,3 +120,13 @@ class Extractor:
 def joined(views: Sequence[np.ndarray]) -> np.ndarray:
     """Vectors of length 1, such that the cosine of two is the mean of their views' cosines."""
     return unit(np.concatenate(views, axis=-1))
+
+
+def fused(supervectors: np.ndarray, dvectors: np.ndarray) -> np.ndarray:
+    """Both are of unit length. The d-vectors count for more, since a supervector also says much about the channel."""
+    return joined([supervectors, _DVECTOR_WEIGHT * dvectors])
+
+
+def without(directions: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+    """Less their parts along orthonormal `directions` (nuisance attribute projection), at unit length."""
+    return unit(embeddings - embeddings @ directions.T @ directions)

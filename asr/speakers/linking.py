@@ -1,52 +1,47 @@
 """Which clusters are one speaker. A voice falls into several when it changes its place, its mood or its microphone."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from asr.speakers.calibration import normalised_cosines
 from asr.speakers.embedding import unit
-from asr.speakers.model import SpeakerModel, Voice, evidence, voice_of
+from asr.speakers.features import STRIDE, Speech
+from asr.speakers.model import SpeakerModel
 
-SAME_SPEAKER = 4.0  # the least score at which two groups are joined
-LEAST_SECONDS = 3.0  # A group with less speech joins the one most like it.
-_CENTRED_STRESS = 2.0  # Centred views need more speech than a short clip has. Given it, they are the better ones.
+SAME_SPEAKER = 9.0  # the least normalised cosine at which two are joined, chosen as clustering's threshold was
+_MOST_BLOCKS = 500  # of a cluster, that are heard
 
 
 def link(
-    clusters: Sequence[tuple[np.ndarray, float]], model: SpeakerModel, speakers: int | None, narrow: bool
+    speech: Speech, edges: np.ndarray, labels: np.ndarray, model: SpeakerModel, speakers: int | None
 ) -> np.ndarray:
-    """A speaker's number for each (embedding, seconds), by joining the likeliest pair of groups over and over."""
-    views = model.extractor.embedders
-    stress = np.concatenate(
-        [np.full(each.projection.shape[1], _CENTRED_STRESS if each.view.centred else 1, np.float32) for each in views]
-    )
-    cohort = unit(model.cohort * stress)
-    voices = [voice_of(embedding * stress, seconds, narrow, cohort) for embedding, seconds in clusters]
-    groups = Voice._make(map(np.array, zip(*voices, strict=True)))  # an array for each field
-    seconds = np.array(groups.seconds)  # infinite for a group that has joined another
-    sums = groups.direction * np.sqrt(seconds, dtype=np.float32)[:, None]
+    """New labels from 0 for the blocks between the `edges`, after joining the likest pair over and over.
 
-    def scores_of(voice: Voice) -> np.ndarray:
-        return evidence(groups.direction @ voice.direction, voice, groups) @ model.calibration
+    A cluster has speech enough for the centred views, which hear least of the microphone.
+    """
+    centred = model.extractor.mel.projection.shape[1] + model.extractor.linear.projection.shape[1]
 
-    scores = np.array([scores_of(each) for each in voices])
-    group = np.arange(len(voices))
-    np.fill_diagonal(scores, -np.inf)
-    for _ in range(len(voices) - (speakers or 1)):
-        one, other = np.unravel_index(scores.argmax(), scores.shape)
-        if scores[one, other] < SAME_SPEAKER:
-            if seconds.min() < LEAST_SECONDS:
-                one = scores[seconds.argmin()].argmax()
-                other = seconds.argmin()
-            elif not speakers:
-                break
+    def points(supervectors: np.ndarray, dvectors: np.ndarray) -> np.ndarray:
+        return unit(np.hstack([unit(supervectors[:, centred:]), unit(dvectors)]))
+
+    voices = [model.voice(_said(speech, edges, np.flatnonzero(labels == each))) for each in range(labels.max() + 1)]
+    supervectors, dvectors, seconds, *_ = map(np.array, zip(*voices, strict=True))
+    sums = points(supervectors, dvectors) * np.sqrt(seconds, dtype=np.float32)[:, None]
+    cohort = points(*np.hsplit(model.cohort, [model.extractor.size]))
+    while len(sums) > (speakers or 1):
+        scores = normalised_cosines(unit(sums), unit(sums), cohort)
+        np.fill_diagonal(scores, -np.inf)
+        if scores.max() < SAME_SPEAKER and not speakers:
+            break
+        one, other = sorted(divmod(int(scores.argmax()), len(sums)))
         sums[one] += sums[other]
-        group[group == other] = one
-        seconds[one] = seconds[one] + seconds[other]
-        seconds[other] = np.inf
-        merged = voice_of(sums[one], seconds[one], narrow, cohort)
-        for column, value in zip(groups, merged, strict=True):
-            np.asarray(column)[one] = value
-        scores[one] = scores[:, one] = np.where(np.isfinite(seconds), scores_of(merged), -np.inf)
-        scores[other] = scores[:, other] = scores[one, one] = -np.inf
-    return group
+        sums = np.delete(sums, other, axis=0)
+        labels = np.where(labels == other, one, labels - (labels > other))
+    return labels
+
+
+def _said(speech: Speech, edges: np.ndarray, blocks: np.ndarray) -> Speech:
+    """From the longest runs of the `blocks`, which are the least likely to hold another voice."""
+    runs = sorted(np.split(blocks, np.flatnonzero(np.diff(blocks) > 1) + 1), key=len, reverse=True)
+    rows = np.concatenate([np.arange(edges[each], edges[each + 1]) for each in np.concatenate(runs)[:_MOST_BLOCKS]])
+    frames = (STRIDE * rows[:, None] + np.arange(STRIDE)).ravel()
+    return speech._replace(rows=speech.rows[rows], log_energies=speech.log_energies[frames])

@@ -2,40 +2,47 @@
 
 import numpy as np
 
+from asr.speakers.clustering import cluster_sums
+from asr.speakers.embedding import unit
+from lm.jit import kernel
+
 _PASSES = 3
-_SWITCH, _SWITCH_IN_PAUSE = 0.8, 0.2  # what a change of speaker costs, in summed cosines
-_CLEAR_PAUSE = 0.3  # seconds
+_SWITCH, _SWITCH_IN_PAUSE = 0.2, 0.04  # what a change of speaker costs, in summed cosines
 
 
 def viterbi(scores: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
     """The best state at each step, given (steps, states) log likelihoods and what a change before each step costs."""
-    best = np.zeros(scores.shape[1])
-    states = np.arange(scores.shape[1])
-    came_from = np.empty(scores.shape, int)
-    for step, (own, cost) in enumerate(zip(scores, switch_costs, strict=True)):
-        switching = best[leader := best.argmax()] - cost
-        came_from[step] = np.where(best >= switching, states, leader)
-        best = np.maximum(best, switching) + own
-    path = np.empty(len(scores), int)
-    state = best.argmax()
-    for step in reversed(range(len(scores))):
-        path[step] = state
-        state = came_from[step, state]
+    path = np.empty(len(scores), np.int32)
+    _best_path(scores.astype(float), switch_costs.astype(float), path)
     return path
 
 
-def resegment(embeddings: np.ndarray, labels: np.ndarray, pauses: np.ndarray) -> np.ndarray:
-    """Better labels for a sequence of short blocks, each after a pause of so many seconds. A label may die out.
+@kernel
+def _best_path(totals: np.ndarray, switch_costs: np.ndarray, path: np.ndarray) -> None:
+    """The scores in `totals` become those of the best path to each state."""
+    for t in range(len(totals)):
+        path[t] = 0  # For now, it is the leading state.
+        for state in range(totals.shape[1]):
+            if t:
+                totals[t, state] += max(totals[t - 1, state], totals[t - 1, path[t - 1]] - switch_costs[t])
+            if totals[t, state] > totals[t, path[t]]:
+                path[t] = state
+    for t in range(len(totals) - 1, 0, -1):
+        if totals[t - 1, path[t]] >= totals[t - 1, path[t - 1]] - switch_costs[t]:
+            path[t - 1] = path[t]
+
+
+def resegment(embeddings: np.ndarray, labels: np.ndarray, ties: np.ndarray, least: int = 1) -> np.ndarray:
+    """Better labels from 0 for a sequence of blocks, whose `ties` are as in `Blocks`. All but `least` may die out.
 
     A state scores a block by the cosine with its mean, which is a von Mises-Fisher density.
     """
-    costs = _SWITCH_IN_PAUSE + (_SWITCH - _SWITCH_IN_PAUSE) * np.exp(-pauses / _CLEAR_PAUSE)
+    costs = _SWITCH_IN_PAUSE + (_SWITCH - _SWITCH_IN_PAUSE) * ties
     for _ in range(_PASSES):
-        members = (labels[:, None] == np.unique(labels)).astype(np.float32)
-        sums = members.T @ embeddings
-        # A block is left out of its own state's mean, where it would vote for itself.
-        products = embeddings @ sums.T - members
-        lengths = np.square(sums).sum(axis=1)
-        cosines = products / np.sqrt(np.maximum(lengths - members * (2 * products + 1), 1e-3))
-        labels = viterbi(cosines, costs)
-    return np.unique(labels, return_inverse=True)[1]
+        alive, new = np.unique(
+            viterbi(embeddings @ unit(cluster_sums(embeddings, labels)).T, costs), return_inverse=True
+        )
+        if len(alive) < least:
+            break
+        labels = new
+    return labels

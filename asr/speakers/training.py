@@ -1,6 +1,5 @@
-"""Training a speaker model: background mixtures, projections, a cohort, and the calibration of scores."""
+"""Training a speaker model without PyTorch: background mixtures, projections, a cohort and a calibration."""
 
-import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,11 +13,13 @@ from asr.acoustic.gmm.mixtures import Mixtures
 from asr.acoustic.gmm.statistics import moments
 from asr.corpus import Corpus, Utterance
 from asr.corpus.clips import utterances_in
-from asr.speakers.embedding import Embedder, Extractor, View, joined, statistics, supervector_of, unit
-from asr.speakers.examples import Example, few_clips, make_examples
-from asr.speakers.features import LINEAR, MEL, ROWS_PER_SECOND, is_narrow
-from asr.speakers.model import SpeakerModel, Voice, evidence, voice_of
-from asr.speakers.nuisances import find_nuisances
+from asr.speakers.calibrating import Fold, calibrate
+from asr.speakers.embedding import Embedder, Extractor, View, fused, joined, statistics, supervector_of, unit
+from asr.speakers.examples import Example, make_examples
+from asr.speakers.features import LINEAR, MEL
+from asr.speakers.formats import fingerprint_of
+from asr.speakers.model import SpeakerModel
+from asr.speakers.network import VoiceNetwork
 from lm.arrays import offsets
 from lm.errors import InputError
 from lm.files import PathLike
@@ -34,11 +35,9 @@ _EM_STEPS = 4
 _COMPONENTS, _DIMENSIONS = 600, 200  # after PCA, and after LDA
 _RIDGE = 0.1  # of the mean variance within a speaker, added in every direction
 _SESSION_WEIGHT = 2.0
-_COHORT = 1200
-_FALSE_ACCEPTS = 0.05  # on held-out speakers, at the default threshold
+COHORT = 1200
+SHARED_CHANNELS = 24
 _FOLDS = 4
-_MOST_HELD_OUT = 800
-_ENOUGH_PAIRS = 200
 
 
 class _Embedded(NamedTuple):
@@ -49,12 +48,6 @@ class _Embedded(NamedTuple):
     by_fold: list[np.ndarray]
 
 
-class _Pairs(NamedTuple):
-    evidence: np.ndarray
-    same: np.ndarray
-    one_session: np.ndarray
-
-
 def train_speakers(
     corpus: PathLike | Corpus | Iterable[Utterance],
     *,
@@ -63,6 +56,7 @@ def train_speakers(
 ) -> SpeakerModel:
     """Train a speaker model on a manifest, a Kaldi data folder or utterances, of at least 8 speakers. It needs no text.
 
+    The bundled network's d-vectors are fused with the new supervectors, so PyTorch is not needed.
     `noise` is a folder, manifest or list of utterances with noise and music, which is mixed into some of the speech.
     The work is done on `jobs` cores, by default all.
     """
@@ -70,17 +64,13 @@ def train_speakers(
     noises = utterances_in(noise)
     with open_workers(jobs) as workers:
         log.info("Reading and varying the speech")
-        model = fit(make_examples(utterances, noises, workers), workers)
-        log.info("Finding the marks that codecs leave")
-        clips = few_clips(utterances)
-        return dataclasses.replace(model, nuisances=find_nuisances(model.extractor, clips, workers)) if clips else model
+        return fit(make_examples(utterances, noises, workers, SHARED_CHANNELS), SpeakerModel.load().network, workers)
 
 
-def fit(examples: Sequence[Example], workers: Workers) -> SpeakerModel:
+def fit(examples: Sequence[Example], network: VoiceNetwork | None, workers: Workers) -> SpeakerModel:
     """Scores are calibrated by cross-validation, since those of voices that the projections know would flatter."""
     names, speaker = np.unique([each.speaker for each in examples], return_inverse=True)
     unchanged_speed = np.array([each.speed == 1 for each in examples], bool)
-    plain = unchanged_speed & ~np.array([each.degraded for each in examples], bool)
     if (usable := int((np.bincount(speaker[unchanged_speed]) > 1).sum())) < LEAST_SPEAKERS:
         raise InputError(
             f"only {usable} speakers have several clips of speech; give at least {LEAST_SPEAKERS}, and if possible 100"
@@ -90,35 +80,44 @@ def fit(examples: Sequence[Example], workers: Workers) -> SpeakerModel:
     fold = rng.permutation(len(names))[speaker] % _FOLDS
     shuffled = rng.permutation(len(examples))
     views = list(workers.map(lambda view: _embedded(view, examples, fold), VIEWS))
-    narrow = np.array([is_narrow(each.rows) for each in examples])
-    log.info("%d clips are of telephone bandwidth", narrow.sum())
-    wide_trials = list[_Pairs]()
-    narrow_trials = list[_Pairs]()
+    dvectors = dvectors_of(examples, network, workers)
+    folds = []
     for number in range(_FOLDS):
-        embeddings = joined([view.by_fold[number] for view in views])
-        held_out = fold[shuffled] == number
-        cohort = embeddings[shuffled[~held_out][:_COHORT]]
-        for kind, trials in (plain, wide_trials), (narrow, narrow_trials):
-            if len(tested := shuffled[held_out & kind[shuffled]][:_MOST_HELD_OUT]) > 1:
-                trials.append(_pairs([examples[i] for i in tested], embeddings[tested], cohort))
-    weights, threshold = _calibrate(wide_trials)
-    enough = sum(pairs.same.sum() for pairs in narrow_trials) >= _ENOUGH_PAIRS
-    narrow_weights, narrow_threshold = _calibrate(narrow_trials) if enough else (weights, threshold)
-    # One threshold serves both, so the constant makes up any difference.
-    calibration = np.concatenate([weights, narrow_weights - [0, 0, 0, narrow_threshold - threshold]], dtype=np.float32)
-    cohort = joined([view.by_all[shuffled[:_COHORT]] for view in views])
-    return SpeakerModel(Extractor(*(view.embedder for view in views)), cohort, calibration, threshold)
+        supervectors = joined([view.by_fold[number] for view in views])
+        held_out = shuffled[fold[shuffled] == number]
+        others = shuffled[fold[shuffled] != number][:COHORT]
+        cohort = fused(supervectors[others], dvectors[others])
+        folds.append(Fold([examples[i] for i in held_out], supervectors[held_out], dvectors[held_out], cohort))
+    extractor = Extractor(*(view.embedder for view in views))
+    cohort = fused(joined([view.by_all for view in views]), dvectors)[shuffled[:COHORT]]
+    nuisances = np.zeros((0, extractor.size), np.float32)  # The projections have heard the codecs.
+    return SpeakerModel(extractor, nuisances, network, cohort, *calibrate(folds), fingerprint_of(cohort))
+
+
+def dvectors_of(examples: Sequence[Example], network: VoiceNetwork | None, workers: Workers) -> np.ndarray:
+    """Of unit length, or with no `network` of no length."""
+    if network is None:
+        return np.zeros((len(examples), 0), np.float32)
+    return unit(np.array(list(workers.map(network.embed, [each.speech.log_energies for each in examples]))))
+
+
+def voices_and_sessions(examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+    """A number for each. Each speed makes a new voice, and what went through a channel has the session -1."""
+    voices = np.unique([f"{each.speed} {each.speaker}" for each in examples], return_inverse=True)[1]
+    sessions = np.unique([f"{each.speed} {each.speaker}\n{each.session}" for each in examples], return_inverse=True)[1]
+    sessions[[each.channel > 0 for each in examples]] = -1
+    return voices, sessions
 
 
 def _embedded(view: View, examples: Sequence[Example], fold: np.ndarray) -> _Embedded:
     gaussians = GAUSSIANS * (1 + view.centred)
-    step = max(1, sum(len(each.rows) for each in examples) // (_ROWS_A_GAUSSIAN * gaussians))
-    background = train_background(np.vstack([view.features(each.rows)[::step].copy() for each in examples]), gaussians)
-    vectors = np.array([supervector_of(background, view.features(each.rows)) for each in examples])
+    step = max(1, sum(len(each.speech.rows) for each in examples) // (_ROWS_A_GAUSSIAN * gaussians))
+    background = train_background(
+        np.vstack([view.features(each.speech.rows)[::step].copy() for each in examples]), gaussians
+    )
+    vectors = np.array([supervector_of(background, view.features(each.speech.rows)) for each in examples])
     vectors -= (mean := vectors.mean(axis=0))
-    voices = np.unique([f"{each.speed} {each.speaker}" for each in examples], return_inverse=True)[1]
-    sessions = np.unique([f"{each.speed} {each.speaker}\n{each.session}" for each in examples], return_inverse=True)[1]
-    sessions[[each.degraded for each in examples]] = -1
+    voices, sessions = voices_and_sessions(examples)
     scatters = [(own := vectors[fold == number]).T @ own for number in range(_FOLDS)]
     total = np.sum(scatters, axis=0)
 
@@ -176,42 +175,3 @@ def _class_means(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
     _, label, counts = np.unique(labels, return_inverse=True, return_counts=True)
     sums = np.add.reduceat(vectors[np.argsort(label)], offsets(counts)[:-1])
     return (sums / counts[:, None])[label]
-
-
-def _pairs(examples: Sequence[Example], embeddings: np.ndarray, cohort: np.ndarray) -> _Pairs:
-    """Every pair that was played at one speed."""
-    seconds = (len(each.rows) / ROWS_PER_SECOND for each in examples)
-    numbers = np.array([voice_of(*own, False, cohort)[1:] for own in zip(embeddings, seconds, strict=True)])
-    speeds = np.array([each.speed for each in examples])
-    one, other = np.nonzero(np.triu(speeds[:, None] == speeds, 1))
-    voices = (Voice(np.zeros(0), *numbers[side].T) for side in (one, other))
-    speaker, session = (
-        np.unique([getattr(each, name) for each in examples], return_inverse=True)[1] for name in ("speaker", "session")
-    )
-    found = evidence((embeddings @ embeddings.T)[one, other], *voices)
-    return _Pairs(found[:, :4], speaker[one] == speaker[other], session[one] == session[other])
-
-
-def _calibrate(trials: Sequence[_Pairs]) -> tuple[np.ndarray, float]:
-    """Weights and a threshold. Both kinds of pair count equally, so that a score is a log likelihood ratio."""
-    from sklearn.linear_model import LogisticRegression
-
-    found, same, one_session = map(np.concatenate, zip(*trials, strict=True))
-    if (same & ~one_session).sum() >= _ENOUGH_PAIRS:
-        found = found[~(same & one_session)]
-        same = same[~(same & one_session)]
-    else:
-        log.warning("Few speakers have two sessions, so the threshold will be too strict for clips from another day.")
-    if same.all() or not same.any():
-        raise InputError("too few speakers have speech to set a threshold on; give more")
-    weights = LogisticRegression(class_weight="balanced", fit_intercept=False, max_iter=500).fit(found, same).coef_[0]
-    scores = found @ weights
-    threshold = max(0.0, float(np.quantile(scores[~same], 1 - _FALSE_ACCEPTS)))
-    accepted = scores >= threshold
-    log.info(
-        "The threshold is %.2f. On held-out speakers it gives %.1f%% false accepts and %.1f%% false rejects",
-        threshold,
-        100 * accepted[~same].mean(),
-        100 * (1 - accepted[same].mean()),
-    )
-    return weights.astype(np.float32), threshold

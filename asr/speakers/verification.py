@@ -14,19 +14,19 @@ from asr._support.parallel import one_blas_thread
 from asr._support.storage import write_record
 from asr.corpus.clips import name_of
 from asr.corpus.given import Audio
-from asr.speakers.features import ROWS_PER_SECOND, is_narrow, read_speech, repeatable
-from asr.speakers.model import SpeakerModel, Voice, read_versioned
-from asr.speakers.noise import Noise, mean_noise, noise_in, noise_margin
+from asr.speakers.calibration import Voice
+from asr.speakers.features import read_speech, repeatable
+from asr.speakers.formats import FirstProfile, read_versioned
+from asr.speakers.model import SpeakerModel
 from lm.errors import InputError
 from lm.files import PathLike, replacing
 
 if TYPE_CHECKING:
     from asr.recognizer import Recognizer
 
-PROFILE_FORMAT = 1
+PROFILE_FORMAT = 2
 SUFFIX = ".voice"
 LEAST_SPEECH = 0.5  # seconds
-TELEPHONE_MARGIN = 1.5  # Even after calibration, strangers score higher when both clips are of telephone bandwidth.
 _MOST_PHRASES = 8  # that stay compiled
 
 
@@ -35,7 +35,6 @@ class _Stored(NamedTuple):
     name: tuple[str, ...]
     model: int
     voice: Voice
-    noise: Noise
 
 
 @dataclass(frozen=True)
@@ -45,18 +44,18 @@ class Profile:
     name: str
     model: int  # its fingerprint
     voice: Voice
-    noise: Noise  # what was behind the voice
 
     @classmethod
     def load(cls, path: PathLike) -> "Profile":
         """The profile in a file that `save` or `asr enroll` wrote."""
-        stored = read_versioned(_Stored, Path(path), "profile_format", PROFILE_FORMAT, "enroll the speaker again")
-        return cls(" ".join(stored.name), stored.model, stored.voice, stored.noise)
+        stored = read_versioned([FirstProfile, _Stored], Path(path), "profile", "enroll the speaker again")
+        voice = stored.migrated() if isinstance(stored, FirstProfile) else stored.voice
+        return cls(" ".join(stored.name), stored.model, voice)
 
     def save(self, path: PathLike) -> None:
         """Write the profile to `path`, which by custom ends in .voice."""
         with replacing(path) as temporary:
-            write_record(_Stored(PROFILE_FORMAT, (self.name,), self.model, self.voice, self.noise), temporary)
+            write_record(_Stored(PROFILE_FORMAT, (self.name,), self.model, self.voice), temporary)
 
 
 def is_profile(path: PathLike) -> bool:
@@ -116,10 +115,7 @@ class Verifier:
         """
         if not clips:
             raise InputError("there is nothing to enroll; give at least one clip")
-        embeddings = []
-        noises = []
-        seconds = 0.0
-        narrow = False
+        heard = []
         with one_blas_thread():
             for number, clip in enumerate(clips):
                 if (speech := read_speech(clip, sample_rate, channel)).seconds < LEAST_SPEECH:
@@ -127,13 +123,8 @@ class Verifier:
                         f"{name_of(clip, number)}: too short, with {speech.seconds:.2f} s of speech;"
                         f" give at least {LEAST_SPEECH} s, and if possible 5 s"
                     )
-                own = len(speech.rows) / ROWS_PER_SECOND
-                embeddings.append(self.model.extractor.embed(speech.rows) * math.sqrt(own))
-                noises.append(noise_in(speech, self.model.extractor.mel))
-                seconds = seconds + own
-                narrow = narrow or is_narrow(speech.rows)
-            voice = self.model.voice(np.sum(embeddings, axis=0), seconds, narrow)
-        return Profile(name, self.model.fingerprint, voice, mean_noise(noises))
+                heard.append(speech)
+            return Profile(name, self.model.fingerprint, self.model.voice(*heard))
 
     def verify(
         self,
@@ -172,18 +163,14 @@ class Verifier:
     def compare(self, profiles: Sequence[Profile], heard: Profile, phrase_said: bool | None = None) -> Verdict:
         """Judge the voice that was `heard` against the likeliest of `profiles`. It fails if `phrase_said` is False.
 
-        Each profile is a further chance for a stranger, so N of them raise the threshold by log N. A telephone's
-        bandwidth or a noise in both clips raises it too.
+        Each profile is a further chance for a stranger, so N of them raise the threshold by log N.
         """
         if not profiles:
             raise InputError("there is no profile to compare with; enroll a speaker first")
         heard = self._checked(heard, heard.name)
         scores = [self.model.score(self._checked(each, each.name).voice, heard.voice) for each in profiles]
         best = int(np.argmax(scores))
-        both_narrow = heard.voice.narrow and profiles[best].voice.narrow
-        shared = max(TELEPHONE_MARGIN * both_narrow, noise_margin(profiles[best].noise, heard.noise))
-        margin = math.log(len(profiles)) + shared
-        accepted = scores[best] >= self.threshold + margin and phrase_said is not False
+        accepted = scores[best] >= self.threshold + math.log(len(profiles)) and phrase_said is not False
         return Verdict(scores[best], accepted, (profiles[best].name or None) if accepted else None, phrase_said)
 
     def says(self, phrase: str, audio: Audio, sample_rate: int | None = None, *, channel: int | None = None) -> bool:
@@ -204,9 +191,9 @@ class Verifier:
 
     def _checked(self, profile: Profile, name: object) -> Profile:
         voice = profile.voice
-        noise = profile.noise
-        fits = noise.sound.shape == self.model.extractor.mel.projection.shape[1:]
-        if profile.model != self.model.fingerprint or voice.direction.shape != self.model.cohort.shape[1:] or not fits:
+        fits = voice.supervector.shape == (self.model.extractor.size,) and voice.seconds > 0
+        fits = fits and voice.dvector.shape in ((0,), (self.model.dvector_size,))
+        if profile.model != self.model.fingerprint or not fits:
             raise InputError(
                 f"{name or 'the profile'}: was enrolled with a different speaker model;"
                 " use that model, or enroll the speaker again"

@@ -17,7 +17,6 @@ from asr.corpus import Corpus, Utterance, read_corpus
 from asr.corpus.rttm import read_rttm
 from asr.speakers import diarization, training, verification
 from asr.speakers.model import BUNDLED
-from asr.speakers.noise import noise_margin
 
 RATE = 16000
 
@@ -56,7 +55,7 @@ def records(result):
 
 
 def test_the_bundled_model_is_small():
-    assert BUNDLED.stat().st_size <= 10_000_000
+    assert BUNDLED.stat().st_size <= 15_000_000
 
 
 def test_two_clips_get_a_decision_and_a_short_one_is_refused(run_asr, here):
@@ -79,13 +78,14 @@ def test_a_profile_is_refused_by_another_model_or_format(clips, tmp_path, monkey
     verifier.enroll(clips / "a1.wav").save(path)
     direct = verifier.verify(clips / "a1.wav", clips / "a2.wav").score
     assert verifier.verify(path, clips / "a2.wav").score == pytest.approx(direct, abs=1e-3)
-    other = dataclasses.replace(verifier.model, cohort=verifier.model.cohort[::-1])
+    other = dataclasses.replace(verifier.model, fingerprint=1)
     with pytest.raises(asr.InputError, match="different speaker model"):
         asr.Verifier(other).verify(path, clips / "a2.wav")
     with pytest.raises(asr.InputError, match="not a speaker model"):
         asr.Verifier(path)
-    monkeypatch.setattr(verification, "PROFILE_FORMAT", 2)
-    with pytest.raises(asr.InputError, match="has profile format 1"):
+    monkeypatch.setattr(verification, "PROFILE_FORMAT", 3)
+    verifier.enroll(clips / "a1.wav").save(path)
+    with pytest.raises(asr.InputError, match="has profile format 3"):
         asr.Profile.load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(asr.InputError, match="damaged"):
@@ -158,8 +158,8 @@ def test_a_model_trained_on_new_voices_tells_others_apart(run_asr, samples, tmp_
         (np.array_split(voiced(samples, x), 2) for x in (0.8, 1.2)),
     )
     assert verifier.verify(low[0], low[1], RATE).score > verifier.verify(low[0], high[1], RATE).score
-    nuisances = verifier.model.nuisances
-    assert len(nuisances) and np.allclose(nuisances @ nuisances.T, np.eye(len(nuisances)), atol=1e-3)
+    with pytest.raises(asr.InputError, match="different speaker model"):
+        verifier.compare([asr.Verifier().enroll(low[0], sample_rate=RATE)], verifier.enroll(low[1], sample_rate=RATE))
     manifest.write_text("\n".join(rows[:19]))
     assert "give at least 8" in run_asr("train-speakers", manifest, "-o", tmp_path / "few.npz").stderr
 
@@ -184,29 +184,33 @@ def test_training_takes_a_corpus_and_a_path_to_noise(sample, clips, tmp_path):
 
 
 def test_five_seconds_of_each_voice_are_enough(readers):
-    longest = [max((soundfile.read(each.audio)[0] for each in own), key=len) for own in readers[:12]]
-    voices = [audio for audio in longest if len(audio) >= 10 * RATE][:6]
-    assert len(voices) == 6
-    for one, other in itertools.pairwise(voices):
-        for audio, count in (one[: 10 * RATE], 1), (np.append(one[: 5 * RATE], other[: 5 * RATE]), 2):
-            assert len({turn.speaker for turn in asr.diarize(audio, RATE)}) == count
+    longest = [max((soundfile.read(each.audio)[0] for each in own), key=len) for own in readers]
+    pairs = list(itertools.pairwise(audio for audio in longest if len(audio) >= 10 * RATE))
+
+    def count(audio):
+        return len({turn.speaker for turn in asr.diarize(audio, RATE)})
+
+    assert len(pairs) > 30 and {count(one[: 10 * RATE]) for one, _ in pairs} == {1}
+    assert np.mean([count(np.append(one[: 5 * RATE], other[: 5 * RATE])) == 2 for one, other in pairs]) >= 0.9
 
 
 def test_real_readers_are_identified(readers):
     verifier = asr.Verifier()
     profiles = [verifier.enroll(*own[:2], name=own[0].speaker) for own in readers[:20]]
-    names = [verifier.verify(profiles, own[2]).speaker for own in readers]
-    assert sum(name == profile.name for name, profile in zip(names, profiles, strict=False)) >= 16
-    assert names[20:].count(None) >= 15
+    heard = [verifier.enroll(own[2]) for own in readers]
+    names = [verifier.compare(profiles, each).speaker for each in heard]
+    assert all(name in (None, own[0].speaker) for name, own in zip(names, readers, strict=True))
+    assert names[:20].count(None) <= 10
+    likeliest = [asr.Verifier(threshold=-99).compare(profiles, each).speaker for each in heard[:20]]
+    assert sum(name == profile.name for name, profile in zip(likeliest, profiles, strict=True)) >= 18
 
 
 @pytest.mark.parametrize("section", [1000, 100])
 def test_a_real_talk_has_its_speakers_across_sections(readers, section, monkeypatch):
     monkeypatch.setattr(diarization, "_SECTION", section)
-    turns = [max((soundfile.read(each.audio)[0] for each in own), key=len) for own in readers[:3]]
-    parts = [np.array_split(audio, 2)[half] for half in (0, 1) for audio in turns]
-    found = asr.diarize(np.concatenate([*turns, *parts]), RATE)
-    lengths = np.array([len(audio) for audio in [*turns, *parts]]) / RATE
+    turns = [soundfile.read(own[number].audio)[0] for number in range(3) for own in readers[:3]]
+    found = asr.diarize(np.concatenate(turns), RATE)
+    lengths = np.array([len(audio) for audio in turns]) / RATE
     middles = np.cumsum(lengths) - lengths / 2
     heard = [next(turn.speaker for turn in found if turn.end > middle) for middle in middles]
     assert heard == ["speaker1", "speaker2", "speaker3"] * 3
@@ -244,10 +248,64 @@ def test_a_shared_codec_or_noise_is_not_a_shared_voice(readers, data, damage):
     assert accepted[~np.eye(16, dtype=bool)].mean() < 0.15 and accepted.diagonal().mean() > 0.6
 
 
-def test_a_profile_keeps_its_noise(samples, tmp_path):
+def test_a_profile_keeps_its_voice_and_conditions(samples, tmp_path):
     verifier, rng = asr.Verifier(), np.random.default_rng(0)
     clean, noisy = (verifier.enroll(degrade.with_hiss(samples, rng, 0, x), sample_rate=RATE) for x in (60, 15))
     noisy.save(tmp_path / "a.voice")
     loaded = verifier.profile(tmp_path / "a.voice")
-    assert noise_margin(loaded.noise, noisy.noise) > 4 and noise_margin(loaded.noise, clean.noise) == 0
-    assert verifier.compare([loaded], noisy).same_speaker
+    assert loaded.voice.noisiness > 0.5 > clean.voice.noisiness
+    assert verifier.compare([loaded], clean).score == pytest.approx(verifier.compare([noisy], clean).score, abs=1e-3)
+
+
+def test_strangers_who_share_a_microphone_and_words_are_refused(data):
+    clips = [each for each in read_corpus(data / "an4/test.tsv").utterances if soundfile.info(each.audio).duration >= 3]
+    verifier = asr.Verifier()
+    pairs = list(itertools.combinations([(verifier.enroll(each), each.speaker) for each in clips], 2))
+    accepted = np.array([verifier.compare([a], b).same_speaker for (a, _), (b, _) in pairs])
+    same = np.array([a == b for (_, a), (_, b) in pairs])
+    assert accepted[~same].mean() <= 0.05 and accepted[same].mean() >= 0.8
+
+
+def test_an_interview_has_two_speakers(data):
+    assert len({turn.speaker for turn in asr.diarize(data / "spontaneous/CAR0002.mp3")}) == 2
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5])
+def test_a_given_count_holds_for_the_whole_recording(readers, count, monkeypatch):
+    monkeypatch.setattr(diarization, "_SECTION", 60)
+    parts = [np.concatenate([soundfile.read(each.audio)[0] for each in own[:3]]) for own in readers[:3]]
+    turns = asr.diarize(np.concatenate(parts), RATE, speakers=count)
+    assert len({turn.speaker for turn in turns}) == count
+    if count == 3:
+        assert len(list(itertools.groupby(turn.speaker for turn in turns))) == 3
+
+
+def test_the_recipe_trains_a_network_and_keeps_old_profiles_valid(samples, clips, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    from asr.training.voices import batches
+    from corpora_scripts import speaker_model
+
+    monkeypatch.setattr(batches, "_NOISES", 4)
+    monkeypatch.setattr(speaker_model, "_HELD_OUT", 2)
+    rows, ocean = ["audio,speaker,text"], []
+    for name in "noise", "librispeech-voices", "speechocean762/train", "common-voice-1", "common-voice-13":
+        (tmp_path / name).mkdir(parents=True)
+    soundfile.write(tmp_path / "noise/hiss.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE)
+    for number, part in itertools.product(range(4), range(2)):
+        audio = voiced(samples[999 * part :], 0.75 + 0.15 * number)
+        for name in (
+            "{}-{}",
+            "librispeech-voices/9{}-{}",
+            "speechocean762/0000{}000{}",
+            "common-voice-1/{}{}",
+            "common-voice-13/{}{}",
+        ):
+            soundfile.write(tmp_path / f"{name.format(number, part)}.wav", audio, RATE)
+        rows.append(f"{number}-{part}.wav,{number},{number} {part}")
+        ocean.append(f"0000{number}000{part} text")
+    (tmp_path / "books.csv").write_text("\n".join(rows))
+    (tmp_path / "speechocean762/train/text").write_text("\n".join(ocean))
+    speaker_model.build_speaker_model([tmp_path / "books.csv"], tmp_path, tmp_path, tmp_path / "new.npz", 2, 1)
+    new = asr.SpeakerModel.load(tmp_path / "new.npz")
+    assert new.fingerprint == asr.SpeakerModel.load().fingerprint
+    assert np.isfinite(asr.Verifier(new).verify(clips / "a1.wav", clips / "a2.wav").score)

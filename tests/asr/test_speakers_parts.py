@@ -15,9 +15,9 @@ from asr.formats.cues import Limits
 from asr.formats.heard_cues import heard_cues
 from asr.formats.textgrid import heard_textgrid
 from asr.results import Word
-from asr.speakers.clustering import spectral_clusters
+from asr.speakers.clustering import join, too_many_clusters
 from asr.speakers.embedding import shares, unit
-from asr.speakers.features import is_narrow, speech_in
+from asr.speakers.features import speech_in
 from asr.speakers.resegmentation import resegment, viterbi
 from asr.speakers.training import train_background
 from asr.speakers.trials import Tradeoff, read_trials
@@ -34,7 +34,7 @@ def test_features_depend_on_neither_the_blocks_nor_the_gain(samples):
 
 def test_telephone_speech_is_recognised_as_narrow(samples):
     call = soxr.resample(soxr.resample(samples, 16000, 8000), 8000, 16000)
-    assert [is_narrow(speech_in([audio]).rows) for audio in (samples, call)] == [False, True]
+    assert [speech_in([audio]).narrowness for audio in (samples, call)] == pytest.approx([0, 1], abs=0.1)
 
 
 def test_digital_silence_gives_no_rows(samples):
@@ -51,6 +51,7 @@ def test_the_background_finds_its_clusters_and_shares_follow_bayes():
     assert np.allclose(shares(mixture, with_squares(points)), joint / joint.sum(axis=1, keepdims=True), atol=1e-3)
 
 
+@pytest.mark.kernels
 def test_viterbi_finds_the_best_of_all_paths():
     rng = np.random.default_rng(0)
     for _ in range(10):
@@ -67,14 +68,28 @@ def talk(voices, noise):
 
 
 @pytest.mark.parametrize("voices", [1, 2, 5])
-def test_spectral_clustering_counts_the_voices(voices):
+def test_clustering_counts_the_voices(voices):
     embeddings, truth = talk(voices, 1.0)
-    assert adjusted_rand_score(truth, spectral_clusters(embeddings)) == 1
+    labels = join(embeddings, too_many_clusters(embeddings, 12), 1)
+    assert labels.max() + 1 == voices and adjusted_rand_score(truth, resegment(embeddings, labels, 0 * truth)) == 1
 
 
 def test_resegmentation_moves_changes_back_to_where_they_belong():
     embeddings, truth = talk(3, 1.0)
-    assert np.array_equal(resegment(embeddings, np.roll(truth, 3), np.zeros(len(truth))), truth)
+    assert np.array_equal(resegment(embeddings, np.roll(truth, 3), np.ones(len(truth))), truth)
+
+
+@pytest.mark.parametrize("frames", [1, 100, 3500])
+def test_the_numpy_network_equals_pytorchs_in_any_parts(frames):
+    torch = pytest.importorskip("torch")
+    from asr.training.voices.layers import TrainableVoiceNetwork
+
+    torch.manual_seed(0)
+    trainable, inputs = TrainableVoiceNetwork(), torch.randn(1, frames, 60)
+    trainable(1 + 2 * torch.randn(8, 30, 60))  # so that its batch normalisation does something
+    network, steps = trainable.eval().export(), -(-frames // 3)
+    sums = network.sums(inputs[0].numpy(), np.array([0, steps // 3, steps // 2, steps]))
+    np.testing.assert_allclose(network.dvectors(sums.sum(axis=0)), trainable(inputs)[0].detach(), atol=1e-3)
 
 
 def test_the_equal_error_rate_agrees_with_scikit_learn():

@@ -1,0 +1,1 @@
+"""Training the network of d-vectors. `layers` and `fitting` need PyTorch."""
