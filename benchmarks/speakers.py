@@ -147,7 +147,11 @@ def phrases(data: Path, *_: Path) -> None:
     keys, rows = list(itertools.product(names, codes)), []
     profiles = {key: verifier.enroll(*(said(*key, take) for take in range(3)), sample_rate=8000) for key in keys}
     for key, take in itertools.product(keys, range(3, 7)):
-        heard = verifier.enroll(clip := said(*key, take), sample_rate=8000)
+        try:
+            heard = verifier.enroll(clip := said(*key, take), sample_rate=8000)
+        except asr.InputError as error:
+            print(f"Left out: {key[0]}, take {take}: {error}")
+            continue
         says = {code: verifier.says(" ".join(DIGITS[d] for d in code), clip, 8000) for code in codes}
         for (name, code), profile in profiles.items():
             verdict = verifier.compare([profile], heard, says[code])
