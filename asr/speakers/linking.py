@@ -7,7 +7,10 @@ from asr.speakers.embedding import unit
 from asr.speakers.features import STRIDE, Speech
 from asr.speakers.model import SpeakerModel
 
-SAME_SPEAKER = 9.0  # the least normalised cosine at which two are joined, chosen as clustering's threshold was
+# These three were chosen on staged talks whose readers change microphone, and on calls.
+SAME_SPEAKER = 5.0  # the least score at which two are joined
+_OTHER_CHANNEL = 0.35  # the uncentred views' usual cosine between two microphones
+_CHANNEL_WEIGHT = 10.0
 _MOST_BLOCKS = 500  # of a cluster, that are heard
 
 
@@ -16,7 +19,8 @@ def link(
 ) -> np.ndarray:
     """New labels from 0 for the blocks between the `edges`, after joining the likest pair over and over.
 
-    A cluster has speech enough for the centred views, which hear least of the microphone.
+    A cluster has speech enough for the centred views, which hear least of the microphone. Two clusters that share one
+    need more evidence, since it was their voices that kept them apart.
     """
     centred = model.extractor.mel.projection.shape[1] + model.extractor.linear.projection.shape[1]
 
@@ -25,13 +29,17 @@ def link(
 
     voices = [model.voice(_said(speech, edges, np.flatnonzero(labels == each))) for each in range(labels.max() + 1)]
     supervectors, dvectors, seconds, *_ = map(np.array, zip(*voices, strict=True))
-    sums = points(supervectors, dvectors) * np.sqrt(seconds, dtype=np.float32)[:, None]
+    weights = np.sqrt(seconds, dtype=np.float32)[:, None]
+    sums = weights * np.hstack([unit(supervectors[:, :centred]), points(supervectors, dvectors)])
     cohort = points(*np.hsplit(model.cohort, [model.extractor.size]))
     while len(sums) > (speakers or 1):
-        scores = normalised_cosines(unit(sums), unit(sums), cohort)
+        channel, voice = map(unit, np.hsplit(sums, [centred]))
+        scores = normalised_cosines(voice, voice, cohort)
         np.fill_diagonal(scores, -np.inf)
-        if scores.max() < SAME_SPEAKER and not speakers:
-            break
+        if not speakers:
+            scores -= _CHANNEL_WEIGHT * np.maximum(channel @ channel.T - _OTHER_CHANNEL, 0)
+            if scores.max() < SAME_SPEAKER:
+                break
         one, other = sorted(divmod(int(scores.argmax()), len(sums)))
         sums[one] += sums[other]
         sums = np.delete(sums, other, axis=0)
