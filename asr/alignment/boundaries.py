@@ -16,6 +16,7 @@ _SIDE = 2  # frames beyond those, which stand for the sound on that side
 _POWER = 0.15  # of the energies, which makes them about as loud as they seem
 _FAINT = 0.5 ** (1 / _POWER)  # On that scale, this share of a phone's energy is half way to silence: -20 dB.
 _MOST_TRIMMED = 0.8  # of a phone
+_LONGEST_PHONE = 40  # frames. Untranscribed speech is one "phone", whose loudest word says nothing of its edges.
 _SHORTEST = 0.5  # frames. A phone that would be left with less keeps its boundaries.
 
 FINE_SEGMENT = np.dtype([(name, "f8" if name in ("first", "end") else SEGMENT[name]) for name in SEGMENT.names or ()])
@@ -64,7 +65,7 @@ def refined(path: np.ndarray, energies: np.ndarray) -> np.ndarray:
 
 def _faint_frames(energies: np.ndarray) -> float:
     """How much of a phone beside a pause is only breath or echo. Its frames are given from that side."""
-    level = np.log(frame_energy(energies) + 1e-30)
+    level = np.log(frame_energy(energies[:_LONGEST_PHONE]) + 1e-30)
     least = level.max() + np.log(_FAINT)
     if not (first := int(np.argmax(level >= least))):
         return 0.0
