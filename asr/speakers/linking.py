@@ -1,5 +1,7 @@
 """Which clusters are one speaker. A voice falls into several when it changes its place, its mood or its microphone."""
 
+import math
+
 import numpy as np
 
 from asr.speakers.calibration import normalised_cosines
@@ -11,6 +13,7 @@ from asr.speakers.model import SpeakerModel
 SAME_SPEAKER = 5.0  # the least score at which two are joined
 _OTHER_CHANNEL = 0.35  # the uncentred views' usual cosine between two microphones
 _CHANNEL_WEIGHT = 10.0
+_USUAL_PAIRS = 15  # More pairs are more chances for strangers to match, so they raise the threshold.
 _MOST_BLOCKS = 500  # of a cluster, that are heard
 
 
@@ -38,7 +41,7 @@ def link(
         np.fill_diagonal(scores, -np.inf)
         if not speakers:
             scores -= _CHANNEL_WEIGHT * np.maximum(channel @ channel.T - _OTHER_CHANNEL, 0)
-            if scores.max() < SAME_SPEAKER:
+            if scores.max() < SAME_SPEAKER + math.log(max(1, math.comb(len(sums), 2) / _USUAL_PAIRS)):
                 break
         one, other = sorted(divmod(int(scores.argmax()), len(sums)))
         sums[one] += sums[other]
