@@ -4,6 +4,7 @@ import contextlib
 import numbers
 import os
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from asr.audio.reading import duration_of
 from asr.corpus import Corpus, Utterance, read_inputs
@@ -38,12 +39,23 @@ def name_of(audio: Audio, number: int) -> str:
     return os.fspath(audio) if isinstance(audio, str | os.PathLike) else f"array {number + 1}"
 
 
-def require_at_most(hours: float, utterances: Iterable[Utterance], purpose: str) -> None:
-    """Refuse too much audio by its files' headers, before the work starts. A pipe or a bad file counts for nothing."""
-    seconds = 0.0
-    for each in utterances:
-        with contextlib.suppress(InputError):
-            end = each.end if each.end is not None else duration_of(each.audio) if each.audio.is_file() else 0
-            seconds += max(0.0, end - (each.start or 0))
-        if seconds > 3600 * hours:
-            raise InputError(f"there are over {hours:g} hours {purpose}")
+class AudioLimit(NamedTuple):
+    """The most audio that a job takes. `purpose` ends the message."""
+
+    hours: float
+    purpose: str
+
+    def check(self, seconds: float) -> None:
+        if seconds > 3600 * self.hours:
+            raise InputError(f"there are over {self.hours:g} hours {self.purpose}")
+
+    def check_headers(self, utterances: Iterable[Utterance]) -> None:
+        """Before the work starts. A pipe has no length yet, so the job must also `check` what it reads."""
+        seconds = 0.0
+        for each in utterances:
+            end = each.end
+            if end is None and each.audio.is_file():
+                with contextlib.suppress(InputError):  # A bad file is named when it is read.
+                    end = duration_of(each.audio)
+            seconds += max(0.0, (end or 0) - (each.start or 0))
+            self.check(seconds)

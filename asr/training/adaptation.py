@@ -30,7 +30,7 @@ from asr.activity.detection import Detection
 from asr.activity.gate import speech_pieces
 from asr.activity.smoothing import Smoothing
 from asr.corpus import Corpus, Utterance, read_corpus, read_inputs
-from asr.corpus.clips import require_at_most
+from asr.corpus.clips import AudioLimit
 from asr.corpus.given import sample_blocks
 from asr.decoding.decoder import Decoder
 from asr.decoding.job import Prior
@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 PRIOR_FRAMES = 20.0  # what an old mean counts for, beside the new frames
 LEAST_SECONDS = 5
-MOST_HOURS = 3
+LIMIT = AudioLimit(3, "to adapt to; give less, or use `asr train`")
 _FIRST_BEAM = 11.0  # wider than decoding's, since the result is for good
 
 
@@ -68,7 +68,7 @@ def adapt(speech: PathLike | Corpus | Iterable[Utterance], model: Model | PathLi
     if isinstance(speech, str | os.PathLike):
         speech = read_speech([speech])
     corpus = speech if isinstance(speech, Corpus) else Corpus(list(speech))
-    require_at_most(MOST_HOURS, corpus.utterances, "to adapt to; give less, or use `asr train`")
+    LIMIT.check_headers(corpus.utterances)
     features, posteriors, aligned = _gather(model, corpus)
     for problem in corpus.problems:
         log.error("%s", problem)
@@ -129,6 +129,7 @@ def _gather(model: Model, corpus: Corpus) -> _Supervised:
                 frames += len(supervised.features)
         except InputError as error:
             corpus.problems.append(f"{utterance.origin}: " + str(error).removeprefix(f"{utterance.origin}: "))
+        LIMIT.check(frames / FRAMES_PER_SECOND)
     return _Supervised(np.concatenate(features), Posteriors(*map(np.concatenate, zip(*parts, strict=True))), aligned)
 
 

@@ -13,7 +13,7 @@ from asr.activity.detectors import Detector
 from asr.activity.segments import speech_probabilities
 from asr.activity.smoothing import Smoother, Smoothing, speech_frames
 from asr.corpus import Utterance
-from asr.corpus.clips import require_at_most
+from asr.corpus.clips import AudioLimit
 from asr.corpus.rttm import Turn, read_rttm
 from asr.features.framing import FRAMES_PER_SECOND
 from asr.model import Model
@@ -24,7 +24,7 @@ from lm.text import words
 
 log = logging.getLogger(__name__)
 
-MOST_HOURS = 3
+LIMIT = AudioLimit(3, "to tune on; give less, since half an hour is plenty")
 _BOUNDS = (0.05, 0.999), (0.01, 0.95), (0.05, 1.5), (0.0, 0.6), (0.0, 0.6)  # of Smoothing's fields
 _MARGIN = 15  # frames: a word any nearer to the edge of its stretch is taken to be misheard
 _CUT_COST = 0.3  # errors, for a cut between words with under half a second between them
@@ -126,9 +126,14 @@ def _estimated_errors(
 
 
 def _probabilities(utterances: Sequence[Utterance], detector: Detector) -> list[np.ndarray]:
-    require_at_most(MOST_HOURS, utterances, "to tune on; give less, since half an hour is plenty")
-    found = [speech_probabilities(utterance, detector=detector) for utterance in utterances]
-    if not sum(map(len, found)):
+    LIMIT.check_headers(utterances)
+    found = []
+    frames = 0
+    for utterance in utterances:
+        found.append(speech_probabilities(utterance, detector=detector))
+        frames += len(found[-1])
+        LIMIT.check(frames / FRAMES_PER_SECOND)
+    if not frames:
         raise InputError("there is no audio to tune on; give some recordings")
     return found
 

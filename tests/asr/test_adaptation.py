@@ -11,6 +11,7 @@ from asr.acoustic.gmm.mixtures import with_squares
 from asr.acoustic.gmm.statistics import GaussianStatistics, weighted_scatters
 from asr.acoustic.posteriors import Posteriors
 from asr.corpus import Utterance
+from asr.corpus.clips import AudioLimit
 from asr.corpus.voices import group_by_voice
 from asr.scoring import score
 from asr.training.mmi import MmiStatistics
@@ -114,3 +115,10 @@ def test_too_much_audio_is_refused_before_it_is_read(sample, monkeypatch):
     monkeypatch.setattr("asr.training.adaptation._gather", None)
     with pytest.raises(asr.InputError, match="over 3 hours"):
         asr.adapt([asr.corpus.Utterance(str(n), sample, start=0, end=3600) for n in range(4)])
+
+
+def test_audio_whose_length_is_not_known_beforehand_is_limited_too(sample, said, monkeypatch):
+    monkeypatch.setattr("asr.corpus.clips.duration_of", lambda _: 0)
+    monkeypatch.setattr("asr.training.adaptation.LIMIT", AudioLimit(1 / 3600, "to adapt to"))
+    with pytest.raises(asr.InputError, match="hours to adapt to"):
+        asr.adapt([asr.corpus.Utterance("a", sample, said)])
